@@ -1,0 +1,61 @@
+package address
+
+import (
+	"slices"
+	"strings"
+
+	"cx/lib/fault"
+)
+
+// IDLength is the length of a thread's id, which is a UUID.
+const IDLength = 36
+
+const hexDigits = "0123456789abcdefABCDEF"
+
+// IsID reports whether s is a full thread id.
+func IsID(s string) bool {
+	if len(s) != IDLength {
+		return false
+	}
+	for i := range len(s) {
+		if dash := i == 8 || i == 13 || i == 18 || i == 23; dash != (s[i] == '-') || !dash && !isHex(s[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f' }
+
+// A Fragment is eight or more hex digits that begin or end an id.
+type Fragment string
+
+// ParseFragment reads a fragment, with or without its dashes.
+func ParseFragment(name string) (Fragment, bool) {
+	const fewestDigits = 8
+	digits := strings.ToLower(strings.ReplaceAll(name, "-", ""))
+	return Fragment(digits), len(digits) >= fewestDigits && strings.Trim(digits, hexDigits) == ""
+}
+
+// Matches reports whether the fragment begins or ends id.
+func (f Fragment) Matches(id string) bool {
+	digits := strings.ReplaceAll(id, "-", "")
+	return strings.HasPrefix(digits, string(f)) || strings.HasSuffix(digits, string(f))
+}
+
+// Only returns the one thread that name matched, or an error that lists the candidates.
+func Only(name string, candidates []string) (string, error) {
+	const mostListed = 10
+	slices.Sort(candidates)
+	switch candidates = slices.Compact(candidates); len(candidates) {
+	case 0:
+		return "", fault.NotFound.Errorf("no thread matches %q; cx-read lists the threads", name)
+	case 1:
+		return candidates[0], nil
+	}
+	listed := strings.Join(candidates[:min(len(candidates), mostListed)], ", ")
+	if len(candidates) > mostListed {
+		listed += ", …"
+	}
+	return "", fault.Ambiguous.Errorf("%q matches %d threads; name one of %s", name, len(candidates), listed)
+}

@@ -1,0 +1,139 @@
+// Package cli is the frame of every tool: flags and subcommands, signals, the
+// output format, the error line and the exit status.
+//
+// A tool is a struct with go-flags tags that implements [Command]:
+//
+//	func main() { cli.Main("cx-read", &options{}) }
+//
+// A field tagged `command:"NAME"` is a subcommand, and the innermost one that
+// the user named is run.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+)
+
+// Version is the release, set by the linker.
+var Version = "devel"
+
+// A Command is a tool or a subcommand, with its flags already parsed into it.
+type Command interface {
+	Run(ctx context.Context, tool *Tool) error
+}
+
+// A SignalOwner is a [Command] that handles signals itself, so that they neither
+// cancel its context nor end the process.
+type SignalOwner interface {
+	OwnsSignals()
+}
+
+// Tool is what a command works with. It is safe for concurrent use.
+type Tool struct {
+	Name  string
+	Home  home.Dir
+	Stdin io.Reader
+	Out   *Output
+
+	mu   sync.Mutex
+	exit int
+}
+
+// Exit is an error that ends the tool with a status and no message, as when it
+// passes on the status of a child.
+type Exit int
+
+func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main parses the command line into root, runs the command and exits.
+func Main(name string, root any) {
+	tool := &Tool{Name: name, Stdin: os.Stdin}
+	err := tool.run(root, os.Args[1:])
+	if status, ok := errors.AsType[Exit](err); ok {
+		tool.exit = int(status)
+	} else if err != nil {
+		tool.Fail("", err)
+		tool.exit = fault.KindOf(err).Exit
+	}
+	if err := tool.Out.Flush(); err != nil && tool.exit == 0 {
+		tool.Fail("", err)
+	}
+	os.Exit(tool.exit)
+}
+
+func (t *Tool) run(root any, args []string) error {
+	command, err := t.parse(root, args)
+	if command == nil {
+		return err
+	}
+	ctx := context.Background()
+	if _, ok := command.(SignalOwner); !ok {
+		ctx = untilSignal(ctx)
+	}
+	err = command.Run(ctx, t)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil && fault.KindOf(err) == fault.Failed {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// Fail reports that one item of a batch failed. The tool goes on, and in the
+// end exits with the highest status that its failures call for.
+func (t *Tool) Fail(thread string, err error) {
+	t.Warn(thread, err)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.exit = max(t.exit, fault.KindOf(err).Exit)
+}
+
+// Warn reports an error that does not change the exit status: as a line on
+// stderr and, with JSON output, as a record.
+func (t *Tool) Warn(thread string, err error) {
+	// If stdout is broken, the line on stderr still tells of err.
+	if t.Out.JSON() {
+		_ = t.Out.Write(record.NewError(thread, err))
+	}
+	_ = t.Out.Flush()
+	fmt.Fprintf(os.Stderr, "%s: %s\n", t.Name, display.OneLine(err.Error()))
+}
+
+// untilSignal returns a context that a signal cancels, with an [Exit] as its
+// cause. A tool that is stuck, say on a full pipe, is ended soon afterwards,
+// which is safe because every store survives a kill.
+func untilSignal(parent context.Context) context.Context {
+	const grace, signalled = 5 * time.Second, 128
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() { // catching signals takes long enough to show in a short call
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+		status := signalled + int((<-signals).(syscall.Signal))
+		cancel(Exit(status))
+		select {
+		case <-signals:
+		case <-time.After(grace):
+		}
+		os.Exit(status)
+	}()
+	return ctx
+}
+
+// WithTimeout returns a context that ends after the value of a --timeout flag,
+// or never if that is zero.
+func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, timeout, fault.Timeout.Errorf("timed out after %s", timeout))
+}

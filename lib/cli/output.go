@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/term"
+
+	"cx/lib/display"
+	"cx/lib/record"
+)
+
+const (
+	formatJSON = "json"
+	formatText = "text"
+)
+
+// Output writes records as NDJSON or as text. It is buffered, so flush it before
+// waiting for anything. It is safe for concurrent use.
+type Output struct {
+	format  string
+	mu      sync.Mutex
+	printer display.Printer
+	line    []byte
+}
+
+// NewOutput returns an output to file. An empty format means text on a terminal
+// and NDJSON elsewhere.
+func NewOutput(file *os.File, format string) *Output {
+	const bufferSize = 64 << 10 // what a pipe holds
+	out := &Output{format: format}
+	out.printer.W = bufio.NewWriterSize(file, bufferSize)
+	width, _, err := term.GetSize(int(file.Fd()))
+	terminal := err == nil
+	out.printer.Width = max(width, 0)
+	out.printer.Colour = terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	switch {
+	case format != "":
+	case terminal:
+		out.format = formatText
+	default:
+		out.format = formatJSON
+	}
+	return out
+}
+
+// Format returns the name of the format in use.
+func (o *Output) Format() string { return o.format }
+
+// JSON reports whether records are written as NDJSON.
+func (o *Output) JSON() bool { return o.format == formatJSON }
+
+// Write adds a record to the buffer.
+func (o *Output) Write(r record.Record) (err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.JSON() {
+		if err := o.printer.Record(r); err != nil {
+			return err
+		}
+		_, err = o.printer.W.Write(nil) // reports an earlier failure
+		return err
+	}
+	if o.line, err = record.Append(o.line[:0], r); err != nil {
+		return err
+	}
+	o.line = append(o.line, '\n')
+	// Whole records reach the file, so that a kill leaves no torn one behind.
+	if len(o.line) > o.printer.W.Available() {
+		if err := o.printer.W.Flush(); err != nil {
+			return err
+		}
+	}
+	_, err = o.printer.W.Write(o.line)
+	return err
+}
+
+// Emit writes a record and flushes.
+func (o *Output) Emit(r record.Record) error {
+	if err := o.Write(r); err != nil {
+		return err
+	}
+	return o.Flush()
+}
+
+// Flush writes out all that is buffered.
+func (o *Output) Flush() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.printer.EndTable()
+	return o.printer.W.Flush()
+}
+
+// Printer gives direct access to the text printer. Unlike the rest of Output,
+// it is not safe for concurrent use.
+func (o *Output) Printer() *display.Printer { return &o.printer }
+
+// Raw returns the buffered stream, for output that is not records. Unlike the
+// rest of Output, it is not safe for concurrent use.
+func (o *Output) Raw() io.Writer { return o.printer.W }

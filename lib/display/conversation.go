@@ -1,0 +1,136 @@
+package display
+
+import (
+	"strings"
+
+	"cx/lib/record"
+)
+
+const indent = "  "
+
+// event prints an event as a part of a conversation, under a heading whenever
+// the thread changes.
+func (p *Printer) event(e record.Event) error {
+	if _, quiet := e.(*record.Usage); quiet && !p.Usage {
+		return nil
+	}
+	if thread := e.At().Thread; thread != p.thread {
+		p.thread = thread
+		p.Line(Cyan.Of("thread " + thread))
+	}
+	when := Dim.Of(Clock(e.At().Time))
+	switch e := e.(type) {
+	case *record.Status:
+		p.Line(StatusCell(e.Status), Plain.Of(e.Reason), Red.Of(e.Error), labelled("resets", Clock(e.ResetsAt)), labelled("cursor", e.Cursor))
+	case *record.Turn:
+		p.turn(e)
+	case *record.User:
+		p.Line(Cyan.Of("› user"), when, labelled("key", e.Key))
+		p.Block(indent, Bold, e.Text)
+		for _, image := range e.Images {
+			p.Block(indent, Dim, "[image: "+image+"]")
+		}
+	case *record.Agent:
+		p.Line(Green.Of("• agent"), when)
+		p.Block(indent, Plain, e.Text)
+	case *record.Reasoning:
+		p.Line(Dim.Of("• reasoning"), when)
+		p.Block(indent, Dim, e.Text)
+	case *record.Command:
+		p.command(e)
+	case *record.Edit:
+		p.edit(e)
+	case *record.Tool:
+		p.Line(Yellow.Of("⚙ "+e.Name), Plain.Of(record.Preview(e.Input)), failedCell(e.Failed))
+		p.Block(indent, Dim, e.Output)
+	case *record.Plan:
+		p.Line(Yellow.Of("☰ plan"), Plain.Of(e.Text))
+		for _, step := range e.Steps {
+			p.Block(indent, Plain, Checkbox(step)+" "+step.Step)
+		}
+	case *record.Compaction:
+		p.Line(Dim.Of("── context compacted"), when)
+	case *record.Usage:
+		p.Line(Dim.Sprintf("tokens: %s in, %s out, %s in context", Count(e.InputTokens), Count(e.OutputTokens), Count(e.ContextTokens)), when)
+	case *record.Approval:
+		p.Line(Yellow.Of("? "+e.Kind), Plain.Of(e.Reason), labelled("id", e.ID))
+		p.Block(indent, Plain, e.Command)
+		p.Block(indent, Plain, strings.Join(append(e.Files[:len(e.Files):len(e.Files)], e.Options...), "\n"))
+	case *record.Other:
+		p.Line(Dim.Of("· "+e.Kind), Dim.Of(record.Preview(e.Text)))
+	case *record.Damage:
+		p.damage(e)
+	default:
+		return p.fields(e)
+	}
+	return nil
+}
+
+func (p *Printer) turn(t *record.Turn) {
+	style := Dim
+	if t.State == record.TurnFailed {
+		style = Red
+	}
+	p.Line(style.Of("── turn "+string(t.State)), Dim.Of(Clock(t.Time)), Red.Of(t.Error))
+}
+
+func (p *Printer) command(c *record.Command) {
+	first, rest, _ := strings.Cut(c.Command, "\n")
+	var outcome Cell
+	switch {
+	case c.State == record.CommandRunning:
+		outcome = Yellow.Of("(running)")
+	case c.Exit == nil:
+		outcome = Yellow.Of("(no exit status)")
+	case *c.Exit != 0:
+		outcome = Red.Sprintf("(exit %d)", *c.Exit)
+	}
+	p.Line(Yellow.Of("$"), Plain.Of(first), outcome)
+	p.Block("> ", Plain, rest)
+	p.Block(indent, Dim, c.Output)
+}
+
+func (p *Printer) edit(e *record.Edit) {
+	for _, change := range e.Changes {
+		p.Line(Yellow.Of("± "+change.Kind), Plain.Of(change.Path), labelled("to", change.MovedTo), failedCell(e.Failed))
+		for line := range strings.Lines(change.Diff) {
+			style := Dim
+			switch line[0] {
+			case '+':
+				style = Green
+			case '-':
+				style = Red
+			}
+			p.Block(indent, style, line)
+		}
+	}
+}
+
+func (p *Printer) damage(d *record.Damage) {
+	outcome := Red.Of("(cannot be fixed)")
+	switch {
+	case d.Fixed:
+		outcome = Green.Of("(fixed)")
+	case d.Fixable:
+		outcome = Yellow.Of("(fixable)")
+	}
+	p.Line(Red.Of("! "+d.Kind), Dim.Sprintf("at byte %d", d.Offset), Plain.Of(d.Detail), outcome)
+}
+
+// Checkbox returns the mark for a step's status.
+func Checkbox(step record.Step) string {
+	switch step.Status {
+	case "completed":
+		return "[x]"
+	case "in_progress":
+		return "[>]"
+	}
+	return "[ ]"
+}
+
+func failedCell(failed bool) Cell {
+	if failed {
+		return Red.Of("(failed)")
+	}
+	return Cell{}
+}

@@ -1,0 +1,139 @@
+package display
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"cx/lib/record"
+)
+
+// A Shower is a record that has a look of its own.
+type Shower interface {
+	Show(*Printer)
+}
+
+// Record prints any record. One that is neither shared nor a [Shower] comes
+// out as a list of its fields.
+func (p *Printer) Record(r record.Record) error {
+	switch r := r.(type) {
+	case Shower:
+		r.Show(p)
+	case *record.Thread:
+		p.threadRow(r)
+	case *record.Ready:
+		p.Line(Dim.Of("watching"))
+	case *record.Notice:
+		p.Line(Yellow.Of("notice"), Dim.Of(ShortID(r.Thread)), Plain.Of(r.Text))
+	case *record.Error:
+		p.Line(Red.Of("error"), Dim.Of(ShortID(r.Thread)), Plain.Of(r.Message))
+	case *record.Receipt:
+		p.receipt(r)
+	case *record.Digest:
+		return p.digest(r)
+	case record.Event:
+		return p.event(r)
+	default:
+		return p.fields(r)
+	}
+	return nil
+}
+
+// StatusCell returns a status in its colour.
+func StatusCell(status record.Activity) Cell {
+	style := Red
+	switch status {
+	case record.Idle:
+		style = Dim
+	case record.Running:
+		style = Green
+	case record.Waiting, record.Unknown:
+		style = Yellow
+	}
+	return style.Of(string(status))
+}
+
+func (p *Printer) threadRow(t *record.Thread) {
+	const widestFolder = 32
+	title := cmp.Or(t.Name, t.Preview)
+	if t.Parent != "" {
+		title = "(sub-agent of " + ShortID(t.Parent) + ") " + title
+	}
+	p.Row([]string{"THREAD", "STATUS", "UPDATED", "SOURCE", "FOLDER", "NAME"},
+		Cyan.Of(ShortID(t.Thread)), StatusCell(t.Status), Plain.Of(Ago(t.Updated)), Plain.Of(t.Source),
+		Plain.Of(shortPath(t.Cwd, widestFolder)), Plain.Of(title))
+}
+
+// shortPath drops leading folders until path fits, since its end says the most.
+func shortPath(path string, width int) string {
+	if user, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path+"/", user+"/") {
+		path = "~" + path[len(user):]
+	}
+	for len(path) > width {
+		_, rest, found := strings.Cut(strings.TrimPrefix(path, "…/"), "/")
+		if !found {
+			break
+		}
+		path = "…/" + rest
+	}
+	return path
+}
+
+func (p *Printer) receipt(r *record.Receipt) {
+	style := Green
+	switch r.State {
+	case record.NotSent, record.Dropped:
+		style = Red
+	case record.Unproven, record.Queued:
+		style = Yellow
+	}
+	p.Line(style.Of(string(r.State)), Cyan.Of(ShortID(r.Thread)), labelled("route", r.Route), labelled("key", r.Key), Plain.Of(r.Reason))
+	p.Block("", Plain, r.Answer)
+}
+
+func (p *Printer) digest(d *record.Digest) error {
+	p.Line(Dim.Sprintf("digest of %d (%s)", len(d.Events), d.Reason))
+	for _, held := range d.Events {
+		if err := p.Record(held); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Printer) fields(r record.Record) error {
+	object, err := record.Append(nil, r)
+	if err != nil {
+		return err
+	}
+	p.Line(Bold.Of(string(r.Type())))
+	for name, value := range gjson.ParseBytes(object).ForEach {
+		if name.Str != "type" {
+			p.Block("  ", Plain, name.Str+": "+value.String())
+		}
+	}
+	return nil
+}
+
+// labelled returns a dim "label value", or nothing if there is no value.
+func labelled(label, value string) Cell {
+	if value == "" {
+		return Cell{}
+	}
+	return Dim.Of(label + " " + value)
+}
+
+// Clock returns a time as a person reads it: local, and with its date unless that is today.
+func Clock(t time.Time) string {
+	switch local := t.Local(); {
+	case t.IsZero():
+		return ""
+	case local.Format(time.DateOnly) == time.Now().Format(time.DateOnly):
+		return local.Format(time.TimeOnly)
+	default:
+		return local.Format(time.DateTime)
+	}
+}

@@ -1,0 +1,102 @@
+package record
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+	"unicode/utf8"
+)
+
+// The functions here shape Codex's content in the same way for every source.
+
+// KeptBytes is how much [Clip] keeps of each end of a text.
+const KeptBytes = 1000
+
+// Gap stands where a text was cut.
+const Gap = "\n[…]\n"
+
+// Clip cuts a long text to its head and tail, unless full is set.
+func Clip(text string, full bool) (clipped string, truncated bool) {
+	if full || len(text) <= 2*KeptBytes+len(Gap) {
+		return text, false
+	}
+	head, tail := KeptBytes, len(text)-KeptBytes
+	for head > 0 && !utf8.RuneStart(text[head]) {
+		head--
+	}
+	for tail < len(text) && !utf8.RuneStart(text[tail]) {
+		tail++
+	}
+	return text[:head] + Gap + text[tail:], true
+}
+
+// NewResult returns output, cut as by [Clip].
+func NewResult(output string, full bool) Result {
+	output, truncated := Clip(output, full)
+	return Result{Output: output, Truncated: truncated}
+}
+
+// NewChange describes a change to a file. The body is the diff of an update,
+// or the content of a file that was added or deleted.
+func NewChange(path, kind, body string, full bool) Change {
+	if sign, whole := map[string]string{"add": "+", "delete": "-"}[kind]; whole && body != "" {
+		body = sign + strings.ReplaceAll(strings.TrimSuffix(body, "\n"), "\n", "\n"+sign) + "\n"
+	}
+	diff, truncated := Clip(body, full)
+	return Change{Path: path, Kind: kind, Diff: diff, Truncated: truncated}
+}
+
+// ImageRef returns a short reference to an image: its path or URL, or the
+// media type of one that is embedded.
+func ImageRef(location string) string {
+	data, embedded := strings.CutPrefix(location, "data:")
+	if !embedded {
+		return location
+	}
+	const longestMediaType = 64
+	mediaType, _, _ := strings.Cut(data[:min(len(data), longestMediaType)], ";")
+	return fmt.Sprintf("embedded %s", mediaType)
+}
+
+// CommandLine returns what the agent asked the shell to run, without the shell
+// that Codex wraps around it.
+func CommandLine(argv []string) string {
+	if len(argv) == 3 && (argv[1] == "-c" || argv[1] == "-lc") && strings.HasSuffix(path.Base(argv[0]), "sh") {
+		return argv[2]
+	}
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		words[i] = ShellWord(arg)
+	}
+	return strings.Join(words, " ")
+}
+
+// ShellWord quotes a word for a POSIX shell, if it needs that.
+func ShellWord(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// PathOf returns the path in a file URL, and anything else as it is.
+func PathOf(location string) string {
+	if escaped, ok := strings.CutPrefix(location, "file://"); ok {
+		if unescaped, err := url.PathUnescape(escaped); err == nil {
+			return unescaped
+		}
+	}
+	return location
+}
+
+// Preview returns the start of a text, on one line.
+func Preview(text string) string {
+	const longest = 120
+	runes := []rune(strings.Join(strings.Fields(text[:min(len(text), 8*longest)]), " "))
+	if len(runes) > longest {
+		return string(runes[:longest-1]) + "…"
+	}
+	return string(runes)
+}

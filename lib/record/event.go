@@ -1,0 +1,210 @@
+package record
+
+// TurnState is the value of a turn record's "state" field.
+type TurnState string
+
+// The states of a turn.
+const (
+	TurnStarted     TurnState = "started"
+	TurnCompleted   TurnState = "completed"
+	TurnInterrupted TurnState = "interrupted"
+	TurnFailed      TurnState = "failed"
+)
+
+// Turn marks the start or the end of a turn.
+type Turn struct {
+	Place
+	State TurnState `json:"state"`
+	Failure
+}
+
+// User is a message to the agent.
+type User struct {
+	Place
+	Text   string   `json:"text"`
+	Key    string   `json:"key,omitempty"`    // set if cx sent it
+	Images []string `json:"images,omitempty"` // see [ImageRef]
+}
+
+// Phase tells an agent's remarks from its answer.
+type Phase string
+
+// The phases.
+const (
+	Commentary Phase = "commentary"
+	Final      Phase = "final"
+)
+
+// PhaseOf translates Codex's name for a phase. Some model providers give none,
+// and Codex's front ends then show the message as an answer.
+func PhaseOf(codex string) Phase {
+	if codex == string(Commentary) {
+		return Commentary
+	}
+	return Final
+}
+
+// Agent is a message from the agent.
+type Agent struct {
+	Place
+	Text  string `json:"text"`
+	Phase Phase  `json:"phase"`
+}
+
+// Reasoning is a summary of the model's thinking.
+type Reasoning struct {
+	Place
+	Text string `json:"text"`
+}
+
+// CommandState is the value of a command record's "state" field.
+type CommandState string
+
+// The states of a command.
+const (
+	CommandRunning CommandState = "running"
+	CommandDone    CommandState = "done"
+)
+
+// Command is a shell command. Its running and done records share an ID.
+type Command struct {
+	Place
+	ID      string       `json:"id,omitempty"`
+	Command string       `json:"command"`
+	Cwd     string       `json:"cwd,omitempty"`
+	State   CommandState `json:"state"`
+	Exit    *int         `json:"exit,omitempty"` // nil while it runs, or if it never ran to an end
+	Result
+}
+
+// Result is what a command or a tool printed.
+type Result struct {
+	Output    string `json:"output,omitempty"`
+	Truncated bool   `json:"truncated,omitempty"`
+}
+
+// Edit is one patch to files.
+type Edit struct {
+	Place
+	ID      string   `json:"id,omitempty"`
+	Changes []Change `json:"changes"`
+	Failed  bool     `json:"failed,omitempty"` // the patch failed or was declined
+}
+
+// Change is what a patch does to one file.
+type Change struct {
+	Path      string `json:"path"`
+	Kind      string `json:"kind"` // add, update or delete
+	MovedTo   string `json:"moved_to,omitempty"`
+	Diff      string `json:"diff,omitempty"` // lines that begin with +, -, a space or @@
+	Truncated bool   `json:"truncated,omitempty"`
+}
+
+// Tool is a finished call of a tool other than the shell.
+type Tool struct {
+	Place
+	ID     string `json:"id,omitempty"`
+	Name   string `json:"name"`
+	Input  string `json:"input,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+	Result
+}
+
+// Plan is the agent's plan, as prose, as steps, or both.
+type Plan struct {
+	Place
+	Text  string `json:"text,omitempty"`
+	Steps []Step `json:"steps,omitempty"`
+}
+
+// Step is one step of a [Plan].
+type Step struct {
+	Step   string `json:"step"`
+	Status string `json:"status"` // pending, in_progress or completed
+}
+
+// Compaction marks where Codex replaced the model's context with a summary.
+type Compaction struct {
+	Place
+}
+
+// Usage counts the thread's tokens so far.
+type Usage struct {
+	Place
+	InputTokens   int64 `json:"input_tokens"`
+	CachedTokens  int64 `json:"cached_tokens"`
+	OutputTokens  int64 `json:"output_tokens"`
+	TotalTokens   int64 `json:"total_tokens"`
+	ContextTokens int64 `json:"context_tokens"` // of the latest request alone
+	ContextWindow int64 `json:"context_window,omitempty"`
+}
+
+// Approval is a request that blocks a thread until somebody answers it.
+type Approval struct {
+	Place
+	ID         string   `json:"id"`
+	Kind       string   `json:"kind"`
+	Command    string   `json:"command,omitempty"`
+	Cwd        string   `json:"cwd,omitempty"`
+	Files      []string `json:"files,omitempty"`
+	Reason     string   `json:"reason,omitempty"`
+	Options    []string `json:"options,omitempty"`
+	Answerable bool     `json:"answerable"`
+}
+
+// Other is an item for which cx has no record of its own.
+type Other struct {
+	Place
+	Kind string `json:"kind"`
+	Text string `json:"text,omitempty"`
+}
+
+// Damage is a fault in a thread's files.
+type Damage struct {
+	Place
+	Kind    string `json:"kind"`
+	Path    string `json:"path,omitempty"`
+	Offset  int64  `json:"offset"`
+	Detail  string `json:"detail,omitempty"`
+	Fixable bool   `json:"fixable"`
+	Fixed   bool   `json:"fixed"`
+}
+
+// Type implements [Record].
+func (*Turn) Type() Type { return TypeTurn }
+
+// Type implements [Record].
+func (*User) Type() Type { return TypeUser }
+
+// Type implements [Record].
+func (*Agent) Type() Type { return TypeAgent }
+
+// Type implements [Record].
+func (*Reasoning) Type() Type { return TypeReasoning }
+
+// Type implements [Record].
+func (*Command) Type() Type { return TypeCommand }
+
+// Type implements [Record].
+func (*Edit) Type() Type { return TypeEdit }
+
+// Type implements [Record].
+func (*Tool) Type() Type { return TypeTool }
+
+// Type implements [Record].
+func (*Plan) Type() Type { return TypePlan }
+
+// Type implements [Record].
+func (*Compaction) Type() Type { return TypeCompaction }
+
+// Type implements [Record].
+func (*Usage) Type() Type { return TypeUsage }
+
+// Type implements [Record].
+func (*Approval) Type() Type { return TypeApproval }
+
+// Type implements [Record].
+func (*Other) Type() Type { return TypeOther }
+
+// Type implements [Record].
+func (*Damage) Type() Type { return TypeDamage }

@@ -1,0 +1,101 @@
+// Package source defines where thread records come from. There are two sources:
+// local files (package local) and the app-server protocol (package hosted).
+package source
+
+import (
+	"context"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"cx/lib/record"
+)
+
+// A Source reads the threads of one host and changes none of them. Its methods
+// take a thread by the id that Resolve returned, and its records hold the full
+// address.
+type Source interface {
+	// Resolve returns the id of the thread with this id, name or fragment of an id.
+	Resolve(ctx context.Context, name string) (id string, err error)
+
+	// Threads lists threads, newest first.
+	Threads(ctx context.Context, filter Filter) iter.Seq2[*record.Thread, error]
+
+	// Describe returns one thread as Threads would list it.
+	Describe(ctx context.Context, id string) (*record.Thread, error)
+
+	// Status returns a thread's status. Its cursor is the end of the history.
+	Status(ctx context.Context, id string) (*record.Status, error)
+
+	// Events yields a thread's events in order, and then, whatever the query
+	// selects, one [record.Status] whose cursor is where the reading ended. A
+	// cursor that no longer fits the history is a fault.StaleCursor.
+	Events(ctx context.Context, id string, query Query) iter.Seq2[record.Event, error]
+
+	// Follow gives sink the opening statuses, then a [record.Ready], then each
+	// event after the starting points, and a status whenever one changes. It
+	// returns when ctx ends or sink fails.
+	Follow(ctx context.Context, watch Watch, sink Sink) error
+
+	Close() error
+}
+
+// Filter selects threads. Its zero value selects all that are not archived.
+type Filter struct {
+	Limit    int // 0 for no limit
+	Statuses []record.Activity
+	Sources  []string
+	Cwd      string // this folder and those below it
+	Archived bool   // archived threads instead of the others
+}
+
+// AdmitsOrigin reports whether a thread's source and folder pass the filter.
+func (f Filter) AdmitsOrigin(t *record.Thread) bool {
+	folder := strings.TrimSuffix(path.Clean(f.Cwd), "/") + "/"
+	return (len(f.Sources) == 0 || slices.Contains(f.Sources, strings.ToLower(t.Source))) &&
+		(f.Cwd == "" || strings.HasPrefix(t.Cwd+"/", folder))
+}
+
+// AdmitsStatus reports whether a status passes the filter.
+func (f Filter) AdmitsStatus(status record.Activity) bool {
+	return len(f.Statuses) == 0 || slices.Contains(f.Statuses, status)
+}
+
+// Detail says which events to give, and how much of each.
+type Detail struct {
+	Types record.Types // damage is given whatever this selects
+	Full  bool         // do not cut output
+}
+
+// Query selects events of one thread.
+type Query struct {
+	Detail
+	Since string // a cursor; "" for the start of the history
+	Last  int    // only so many of the selected events, from the end; 0 for all
+}
+
+// Watch says what to follow.
+type Watch struct {
+	Detail
+	IDs []string
+	All bool // every thread, new ones too; only those that are not idle get an opening status
+
+	// Since holds the cursor after which to start, by id. A thread with none
+	// starts at its end, or at its start if it appears later. The opening status
+	// of a thread carries the cursor that it starts from.
+	Since map[string]string
+}
+
+// A Sink takes what a source follows. Its methods are called one at a time.
+type Sink interface {
+	// Record takes the next record.
+	Record(record.Record) error
+
+	// Trouble tells of a failure that the source outlives, such as a lost link
+	// or a history that was rewritten. The thread may be empty.
+	Trouble(thread string, err error) error
+
+	// CaughtUp says that the source has given all that it has, and will now wait.
+	CaughtUp() error
+}

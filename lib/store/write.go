@@ -1,0 +1,186 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+)
+
+// Append adds entries and syncs them.
+func (l Log[T]) Append(ctx context.Context, entries ...T) error {
+	return l.Update(ctx, func() ([]T, error) { return entries, nil })
+}
+
+// Update calls decide while no other writer can write, then adds and syncs the
+// entries that it returns. So what decide reads from the log still holds.
+func (l Log[T]) Update(ctx context.Context, decide func() ([]T, error)) error {
+	return l.update(ctx, decide, true)
+}
+
+// Note adds entries without waiting for the disk. They survive a kill but not a
+// power cut, which suits what can be learned again.
+func (l Log[T]) Note(ctx context.Context, decide func() ([]T, error)) error {
+	return l.update(ctx, decide, false)
+}
+
+func (l Log[T]) update(ctx context.Context, decide func() ([]T, error), sync bool) error {
+	lock, err := Lock(ctx, l.Path)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	entries, err := decide()
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	if err := l.write(entries, sync); err != nil {
+		return fmt.Errorf("store in %s: %w", l.Path, err)
+	}
+	return nil
+}
+
+func (l Log[T]) write(entries []T, sync bool) error {
+	file, err := os.OpenFile(l.Path, os.O_RDWR|os.O_APPEND, FileMode)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	body, err := l.bodyOf(file)
+	if err != nil {
+		return err
+	}
+	data, err := l.lead(body)
+	if err != nil {
+		return err
+	}
+	if data, err = appendLines(data, entries); err != nil {
+		return err
+	}
+	if _, err := file.Write(data); err != nil || !sync {
+		return err
+	}
+	if err := file.Sync(); err != nil || body.end > 0 {
+		return err
+	}
+	return syncDir(filepath.Dir(l.Path))
+}
+
+// lead returns what must precede the next entry: the header of a new log, or
+// the mark that cancels an unfinished line.
+func (l Log[T]) lead(b *body) ([]byte, error) {
+	if b.end == 0 {
+		if err := b.Truncate(0); err != nil {
+			return nil, err
+		}
+		return appendLines(nil, []header{{l.Format}})
+	}
+	last, err := b.block(b.end-1, b.end)
+	if err != nil || last[0] == '\n' {
+		return nil, err
+	}
+	return []byte(cancelled), nil
+}
+
+// Replace swaps the whole log for one with the entries that decide returns, in
+// one atomic step. Offsets into the old log mean nothing afterwards.
+func (l Log[T]) Replace(ctx context.Context, decide func() ([]T, error)) error {
+	lock, err := Lock(ctx, l.Path)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	entries, err := decide()
+	if err != nil {
+		return err
+	}
+	data, err := appendLines(nil, []header{{l.Format}})
+	if err != nil {
+		return err
+	}
+	if data, err = appendLines(data, entries); err != nil {
+		return err
+	}
+	return WriteFile(l.Path, data)
+}
+
+func appendLines[T any](data []byte, entries []T) ([]byte, error) {
+	for _, entry := range entries {
+		line, err := json.Marshal(entry)
+		if err != nil {
+			return nil, err
+		}
+		data = append(append(data, line...), '\n')
+	}
+	return data, nil
+}
+
+// WriteFile replaces a private file atomically, and syncs it and its name.
+func WriteFile(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, DirMode); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, data, FileMode, renameio.WithTempDir(dir)); err != nil {
+		return err
+	}
+	return syncDir(dir)
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}
+
+// Lock takes an exclusive lock on the file at path, and makes the file and its
+// folders if need be. It waits until ctx ends. The holder may remove or replace
+// the file.
+func Lock(ctx context.Context, path string) (*flock.Flock, error) {
+	const firstPause, longestPause = 50 * time.Microsecond, 10 * time.Millisecond
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		if lock, err := TryLock(path); lock != nil || err != nil {
+			return lock, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("wait for the lock on %s: %w", path, ctx.Err())
+		case <-time.After(pause):
+		}
+	}
+}
+
+// TryLock is like [Lock], but returns nil at once if another holds the lock.
+func TryLock(path string) (*flock.Flock, error) {
+	for {
+		lock := flock.New(path, flock.SetPermissions(FileMode))
+		locked, err := lock.TryLock()
+		if errors.Is(err, fs.ErrNotExist) {
+			if err := os.MkdirAll(filepath.Dir(path), DirMode); err != nil {
+				return nil, err
+			}
+			locked, err = lock.TryLock()
+		}
+		if err != nil || !locked {
+			return nil, err
+		}
+		held, err := lock.Stat()
+		if err != nil {
+			return nil, errors.Join(err, lock.Close())
+		}
+		if named, err := os.Stat(path); err == nil && os.SameFile(held, named) {
+			return lock, nil
+		}
+		lock.Close() // the last holder removed or replaced this file
+	}
+}
