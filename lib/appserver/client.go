@@ -1,0 +1,209 @@
+package appserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"sync"
+)
+
+// Client is one initialized connection. It is safe for concurrent use.
+type Client struct {
+	// Server is what the server said of itself.
+	Server InitializeResult
+
+	transport Transport
+	notify    []string
+	writing   chan struct{} // a lock that a context can give up on
+	link      context.Context
+	hangUp    context.CancelCauseFunc
+	close     func() error
+	events    *eventQueue
+
+	mu      sync.Mutex
+	lastID  int
+	pending map[string]chan Message
+}
+
+// NewClient initializes a connection over transport, and takes charge of transport. The client
+// gets only the notifications that notify names. ctx bounds the handshake, not the client's life.
+func NewClient(ctx context.Context, transport Transport, notify ...string) (*Client, error) {
+	c := &Client{
+		transport: transport,
+		notify:    notify,
+		writing:   make(chan struct{}, 1),
+		close:     sync.OnceValue(transport.Close),
+		events:    newEventQueue(),
+		pending:   map[string]chan Message{},
+	}
+	c.link, c.hangUp = context.WithCancelCause(context.Background())
+	go c.receive()
+	if err := c.initialize(ctx); err != nil {
+		if !Refused(err) && ctx.Err() == nil {
+			err = c.whyBroken(ctx, err)
+		}
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// whyBroken prefers the reading side's reason for a failure, which holds a helper's own words.
+func (c *Client) whyBroken(ctx context.Context, err error) error {
+	if errors.Is(err, ErrNotSent) {
+		select {
+		case <-c.Done():
+		case <-ctx.Done():
+		}
+	}
+	if cause := c.Err(); cause != nil {
+		return cause
+	}
+	return err
+}
+
+// Call sends a request and stores the reply in result, unless that is nil.
+// [Method.Call] is the typed form.
+func (c *Client) Call(ctx context.Context, method string, params, result any) error {
+	id, replies := c.expectReply()
+	defer c.forget(id)
+	if err := c.send(ctx, outgoing{ID: id, Method: method, Params: params}); err != nil {
+		return fmt.Errorf("%s: %w", method, err)
+	}
+	reply, err := c.await(ctx, replies)
+	if err == nil && reply.Error != nil {
+		return fmt.Errorf("%s: %w", method, reply.Error)
+	}
+	if err == nil && result != nil {
+		err = json.Unmarshal(reply.Result, result)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w: %w", method, ErrNoReply, err)
+	}
+	return nil
+}
+
+// Respond answers the server's request with the given id. The server confirms an answer
+// only with NotifyRequestResolved.
+func (c *Client) Respond(ctx context.Context, id json.RawMessage, result any) error {
+	return c.send(ctx, outgoing{ID: id, Result: result})
+}
+
+// Events returns the wanted notifications and all of the server's requests, in order. They queue
+// up without holding back replies. The channel closes after the last event of an ended link.
+func (c *Client) Events() <-chan Message { return c.events.channel() }
+
+// Done is closed once the link has ended.
+func (c *Client) Done() <-chan struct{} { return c.link.Done() }
+
+// Err returns why the link ended, or nil while it is up.
+func (c *Client) Err() error { return context.Cause(c.link) }
+
+// Close ends the link, and waits for the process behind it, if there is one.
+func (c *Client) Close() error {
+	c.hangUp(ErrClosed)
+	c.events.discard()
+	return c.close()
+}
+
+func (c *Client) send(ctx context.Context, message outgoing) error {
+	data, err := json.Marshal(message)
+	if err == nil {
+		err = c.write(ctx, data)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNotSent, err)
+	}
+	return nil
+}
+
+func (c *Client) write(ctx context.Context, data []byte) error {
+	select {
+	case c.writing <- struct{}{}:
+		defer func() { <-c.writing }()
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := c.Err(); err != nil {
+		return err
+	}
+	// Half a message cannot be taken back, so giving up on a stalled write ends the link.
+	defer context.AfterFunc(ctx, func() { _ = c.close() })()
+	err := c.transport.Write(data)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (c *Client) expectReply() (json.RawMessage, <-chan Message) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	id, replies := strconv.Itoa(c.lastID), make(chan Message, 1)
+	c.pending[id] = replies
+	return json.RawMessage(id), replies
+}
+
+// forget stops waiting for a reply, and returns where it would have gone.
+func (c *Client) forget(id json.RawMessage) chan<- Message {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	replies := c.pending[string(id)]
+	delete(c.pending, string(id))
+	return replies
+}
+
+func (c *Client) await(ctx context.Context, replies <-chan Message) (Message, error) {
+	var cause error
+	select {
+	case reply := <-replies:
+		return reply, nil
+	case <-ctx.Done():
+		cause = context.Cause(ctx)
+	case <-c.Done():
+		cause = c.Err()
+	}
+	if len(replies) > 0 { // it came just before the end
+		return <-replies, nil
+	}
+	return Message{}, cause
+}
+
+func (c *Client) receive() {
+	var err error
+	for err == nil {
+		err = c.receiveOne()
+	}
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the app-server closed the connection")
+	}
+	c.hangUp(err)
+	c.events.end()
+}
+
+func (c *Client) receiveOne() error {
+	data, err := c.transport.Read()
+	if err != nil {
+		return err
+	}
+	var message Message
+	if err := json.Unmarshal(data, &message); err != nil {
+		return fmt.Errorf("the app-server sent a malformed message: %w", err)
+	}
+	switch {
+	case message.Method == "":
+		if replies := c.forget(message.ID); replies != nil {
+			replies <- message
+		}
+	case message.IsRequest() || slices.Contains(c.notify, message.Method):
+		c.events.push(message)
+	}
+	return nil
+}

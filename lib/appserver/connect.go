@@ -1,0 +1,93 @@
+package appserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+)
+
+// Connect returns a client for a host: "" is the shared server of the Codex home, "cloud" and "pty"
+// are served by cx-cloud and cx-pty, and any other name by cx-remote. It fails with ErrNoServer or
+// with the helper's *ExitError. The client gets only the notifications that notify names.
+func Connect[D ~string](ctx context.Context, dir D, host string, notify ...string) (*Client, error) {
+	switch host {
+	case "":
+		transport, err := DialSocket(ctx, filepath.Join(string(dir), "app-server-control", "app-server-control.sock"))
+		if err != nil {
+			return nil, err
+		}
+		return NewClient(ctx, transport, notify...)
+	case "cloud", "pty":
+		return connectHelper(ctx, string(dir), notify, "cx-"+host, "connect")
+	default:
+		return connectHelper(ctx, string(dir), notify, "cx-remote", "connect", "--", host)
+	}
+}
+
+// StartPrivate starts a server of its own in the Codex home, which lives until the client is
+// closed. It reports the threads of other processes as not loaded, and their open turns as interrupted.
+func StartPrivate[D ~string](ctx context.Context, dir D, notify ...string) (*Client, error) {
+	codex, err := CodexPath()
+	if err != nil {
+		return nil, err
+	}
+	return Spawn(ctx, inHome(string(dir), codex, "app-server"), notify...)
+}
+
+// CodexPath returns the codex program: $CX_CODEX, or else the one on PATH.
+func CodexPath() (string, error) {
+	path, err := exec.LookPath(cmp.Or(os.Getenv("CX_CODEX"), "codex"))
+	if err != nil {
+		return "", fmt.Errorf("%w; install Codex, or set CX_CODEX to its program", err)
+	}
+	return path, nil
+}
+
+// Spawn starts cmd, which speaks the protocol as NDJSON on its stdio, and returns its client.
+func Spawn(ctx context.Context, cmd *exec.Cmd, notify ...string) (*Client, error) {
+	child, err := StartChild(cmd)
+	if err != nil {
+		return nil, err
+	}
+	// A child that is still connecting does not look at its stdin.
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
+	return NewClient(ctx, NewLines(child, child), notify...)
+}
+
+// DialSocket opens a server's control socket.
+func DialSocket(ctx context.Context, path string) (*WebSocket, error) {
+	// The link's own path may be too long for a socket address. Its target's is not.
+	if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
+		path = target
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
+	if err != nil {
+		if _, missing := os.Lstat(path); errors.Is(missing, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+			return nil, ErrNoServer
+		}
+		return nil, err
+	}
+	return Upgrade(ctx, conn, "ws://localhost/", nil)
+}
+
+func connectHelper(ctx context.Context, dir string, notify []string, name string, args ...string) (*Client, error) {
+	self, _ := os.Executable()
+	path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
+	if err != nil {
+		path = name
+	}
+	return Spawn(ctx, inHome(dir, path, args...), notify...)
+}
+
+func inHome(dir string, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(os.Environ(), "CODEX_HOME="+dir)
+	return cmd
+}

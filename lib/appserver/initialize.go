@@ -1,0 +1,58 @@
+package appserver
+
+import (
+	"context"
+	"slices"
+)
+
+// Initialize opens a connection. The notification Initialized follows its reply.
+const (
+	Initialize  Method[InitializeParams, InitializeResult] = "initialize"
+	Initialized                                            = "initialized"
+)
+
+// clientName is one of the two names that Codex does not adopt as the originator and user agent
+// of the whole server. Under any other, cx would relabel the threads of every other client.
+const clientName = "codex_app_server_daemon"
+
+// InitializeParams introduces a client.
+type InitializeParams struct {
+	ClientInfo   ClientInfo   `json:"clientInfo"`
+	Capabilities Capabilities `json:"capabilities"`
+}
+
+// ClientInfo names a client.
+type ClientInfo struct {
+	Name    string `json:"name"`
+	Title   string `json:"title,omitempty"`
+	Version string `json:"version"`
+}
+
+// Capabilities is what a client wants of the connection.
+type Capabilities struct {
+	ExperimentalAPI           bool     `json:"experimentalApi"`
+	OptOutNotificationMethods []string `json:"optOutNotificationMethods,omitempty"`
+}
+
+// InitializeResult describes a server.
+type InitializeResult struct {
+	// UserAgent begins with ORIGINATOR/VERSION.
+	UserAgent      string `json:"userAgent"`
+	CodexHome      string `json:"codexHome"`
+	PlatformFamily string `json:"platformFamily"`
+	PlatformOS     string `json:"platformOs"`
+}
+
+func (c *Client) initialize(ctx context.Context) (err error) {
+	unwanted := slices.DeleteFunc(slices.Clone(frequentNotifications), func(method string) bool {
+		return slices.Contains(c.notify, method)
+	})
+	c.Server, err = Initialize.Call(ctx, c, InitializeParams{
+		ClientInfo:   ClientInfo{Name: clientName, Title: "cx", Version: "1"},
+		Capabilities: Capabilities{ExperimentalAPI: true, OptOutNotificationMethods: unwanted},
+	})
+	if err != nil {
+		return err
+	}
+	return c.send(ctx, outgoing{Method: Initialized})
+}

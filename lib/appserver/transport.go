@@ -1,0 +1,75 @@
+package appserver
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+)
+
+// MaxMessage is the size in bytes of the largest message that a transport reads.
+const MaxMessage = 256 << 20
+
+// Transport carries whole messages. One goroutine may read while another writes;
+// Close may be called at any time, and ends both.
+type Transport interface {
+	// Read returns the next message, which the caller may keep.
+	Read() ([]byte, error)
+	// Write sends one line of JSON. An error proves that the peer did not get all of it.
+	Write(message []byte) error
+	Close() error
+}
+
+// Lines is a Transport of NDJSON.
+type Lines struct {
+	in  *bufio.Scanner
+	out io.WriteCloser
+}
+
+// NewLines returns a transport that reads in and writes out. Closing it closes out, which
+// tells the peer to close in.
+func NewLines(in io.Reader, out io.WriteCloser) *Lines {
+	scanner := bufio.NewScanner(in)
+	scanner.Buffer(make([]byte, 32<<10), MaxMessage)
+	scanner.Split(splitLines())
+	return &Lines{in: scanner, out: out}
+}
+
+// splitLines is bufio.ScanLines in linear time: it does not search a long line again
+// from its start whenever more of it arrives.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
+}
+
+// Read returns the next line that is not blank.
+func (l *Lines) Read() ([]byte, error) {
+	for l.in.Scan() {
+		if line := bytes.TrimSpace(l.in.Bytes()); len(line) > 0 {
+			return bytes.Clone(line), nil
+		}
+	}
+	if err := l.in.Err(); err != nil {
+		return nil, fmt.Errorf("read a message of at most %d MiB: %w", MaxMessage>>20, err)
+	}
+	return nil, io.EOF
+}
+
+// Write sends message and a newline.
+func (l *Lines) Write(message []byte) error {
+	n, err := l.out.Write(append(message[:len(message):len(message)], '\n'))
+	if n >= len(message) {
+		return nil // a peer may act on a last line that lacks only its newline
+	}
+	return err
+}
+
+// Close closes the writing side.
+func (l *Lines) Close() error { return l.out.Close() }
