@@ -1,0 +1,87 @@
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"syscall"
+
+	"cx/lib/fault"
+)
+
+// End stands for the end of a content, whose size may be costly to learn.
+const End int64 = math.MaxInt64
+
+// Content is the uncompressed bytes of a file, as far as they had been written
+// when it was opened. It is not safe for concurrent use.
+type Content struct {
+	File
+	Info fs.FileInfo
+
+	file     *os.File
+	inflated *inflated // nil for a plain file
+}
+
+// Open opens a plain or a compressed file.
+func Open(f File) (*Content, error) {
+	file, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe must not hang us
+	if err != nil {
+		return nil, err
+	}
+	c := &Content{File: f, file: file}
+	if c.Info, err = file.Stat(); err == nil && !c.Info.Mode().IsRegular() {
+		err = fault.BadInput.Errorf("%s is not a regular file", f.Path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if f.Compressed() {
+		c.inflated = &inflated{source: io.NewSectionReader(file, 0, c.Info.Size())}
+	}
+	return c, nil
+}
+
+// Close closes the file.
+func (c *Content) Close() error {
+	if c.inflated != nil {
+		c.inflated.release()
+	}
+	return c.file.Close()
+}
+
+// Size returns the number of bytes. For a compressed file that takes one pass over it.
+func (c *Content) Size() (int64, error) {
+	if c.inflated == nil {
+		return c.Info.Size(), nil
+	}
+	size, err := c.inflated.size()
+	return size, c.explain(err)
+}
+
+// ReadAt implements [io.ReaderAt].
+func (c *Content) ReadAt(p []byte, offset int64) (int, error) {
+	if c.inflated == nil {
+		return io.NewSectionReader(c.file, 0, c.Info.Size()).ReadAt(p, offset)
+	}
+	n, err := c.inflated.ReadAt(p, offset)
+	return n, c.explain(err)
+}
+
+func (c *Content) explain(err error) error {
+	if err == nil || errors.Is(err, io.EOF) {
+		return err
+	}
+	return fmt.Errorf("decompress %s: %w", c.Path, err)
+}
+
+// read fills buf from offset, but stops at limit or at the end.
+func (c *Content) read(buf []byte, offset, limit int64) ([]byte, error) {
+	n, err := c.ReadAt(buf[:max(min(int64(len(buf)), limit-offset), 0)], offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return buf[:n], err
+}

@@ -1,0 +1,76 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// Header is the session_meta entry that begins a file.
+type Header struct {
+	Found      bool // false if the file has lost its header
+	Thread     string
+	Created    time.Time
+	Cwd        string
+	Source     string // cli, vscode, exec, subagent, ...
+	Version    string // of the Codex that began the file
+	Parent     string // of a sub-agent
+	ForkedFrom string
+	Paginated  bool
+	Base       *Base // nil if the whole history is in this file
+}
+
+// Base is where a fork's or a revert's earlier history lies.
+type Base struct {
+	ID         string // the [File.ID] of the file that holds it
+	EndOrdinal int64  // of the first entry that is not inherited
+	EndOffset  int64
+}
+
+// Header reads the file's header.
+func (c *Content) Header() (Header, error) {
+	for line, err := range c.Lines(0, End) {
+		if err != nil {
+			return Header{}, err
+		}
+		if len(line.content()) > 0 {
+			return c.headerOf(Parse(line)), nil
+		}
+	}
+	return Header{Thread: c.Thread}, nil
+}
+
+func (c *Content) headerOf(entry *Entry) Header {
+	if len(entry.Salvaged) > 0 {
+		entry = &entry.Salvaged[0]
+	}
+	_, numbered := entry.Ordinal()
+	if entry.Type() != "session_meta" {
+		return Header{Thread: c.Thread, Paginated: numbered}
+	}
+	meta := entry.Payload
+	source := meta.Get("source")
+	header := Header{
+		Found:      true,
+		Thread:     cmp.Or(c.Thread, meta.Text("id")),
+		Created:    entry.Time(),
+		Cwd:        meta.Text("cwd"),
+		Source:     source.Variant(),
+		Version:    meta.Text("cli_version"),
+		Parent:     cmp.Or(meta.Text("parent_thread_id"), source.Get("subagent", "thread_spawn", "parent_thread_id").Text()),
+		ForkedFrom: meta.Text("forked_from_id"),
+		Paginated:  numbered || meta.Get("history_mode").Is("paginated"),
+	}
+	if base := meta.Get("history_base").Object(); len(base) > 0 {
+		header.Base = &Base{base.Text("thread_id"), base.Get("end_ordinal_exclusive").Int(), base.Get("end_byte_offset").Int()}
+	}
+	return header
+}
+
+// Locks reports whether the Codex that began the file is known to take writer locks.
+func (h Header) Locks() bool {
+	const firstMinor = 147 // the oldest version that was seen to
+	var major, minor int
+	_, _ = fmt.Sscanf(h.Version, "%d.%d", &major, &minor) // an unreadable version is an old one
+	return h.Paginated || major > 0 || minor >= firstMinor
+}

@@ -1,0 +1,83 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"cx/lib/fault"
+	"cx/lib/home"
+)
+
+// The process that owns a thread holds flock on the thread's lock file. Codex
+// opens and removes those files only under the coordination lock. So must we:
+// a probe holds a free lock for a moment, and a resume that met it would fail.
+const (
+	lockFolder       = "thread-writer-locks"
+	coordinationFile = ".coordination.lock"
+)
+
+// LockPath returns the path of a thread's writer lock.
+func LockPath(dir home.Dir, thread string) string { return dir.Path(lockFolder, thread+".lock") }
+
+// Owned reports whether a process holds a thread's writer lock. It creates no file.
+func Owned(ctx context.Context, dir home.Dir, thread string) (bool, error) {
+	path := LockPath(dir, thread)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	coordination, err := coordinate(ctx, dir, os.O_RDONLY)
+	if err == nil {
+		defer coordination.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	probe := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return !free && err == nil, err
+}
+
+// Own takes a thread's writer lock, so that Codex cannot load the thread until
+// the lock is closed. If another process has it, the error is a fault.Locked.
+func Own(ctx context.Context, dir home.Dir, thread string) (*flock.Flock, error) {
+	path := LockPath(dir, thread)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	coordination, err := coordinate(ctx, dir, os.O_RDONLY|os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	defer coordination.Close()
+	lock := flock.New(path)
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, err
+	case !locked:
+		return nil, fault.Locked.Errorf("thread %s is open in a running Codex", thread)
+	}
+	return lock, nil
+}
+
+func coordinate(ctx context.Context, dir home.Dir, flag int) (*flock.Flock, error) {
+	const patience, retry = 3 * time.Second, 200 * time.Microsecond
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lock := flock.New(dir.Path(lockFolder, coordinationFile), flock.SetFlag(flag))
+	if _, err := lock.TryLockContext(ctx, retry); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fault.Locked.Errorf("%s stays locked; a Codex process may be suspended", lock.Path())
+	} else if err != nil {
+		return nil, fmt.Errorf("take Codex's coordination lock: %w", err)
+	}
+	return lock, nil
+}
