@@ -17,6 +17,7 @@ type Message struct {
 	Image   []string `json:"image,omitempty"`
 	DryRun  bool     `json:"dry_run,omitempty"`
 
+	Label      string `json:"label,omitempty"` // groups messages in the journal, as for a budget
 	Supervisor string `json:"supervisor,omitempty"`
 }
 
@@ -44,6 +45,10 @@ type Receipt struct {
 	Turn   string    `json:"turn,omitempty"`
 	Reason string    `json:"reason,omitempty"`
 	Answer string    `json:"answer,omitempty"`
+
+	Outcome TurnState `json:"outcome,omitempty"` // how the turn that took the message ended
+	Note    string    `json:"note,omitempty"`    // set if the state is the user's word, not proof
+	Preview string    `json:"preview,omitempty"`
 }
 
 // Type implements [Record].

@@ -1,0 +1,67 @@
+package journal
+
+import (
+	"time"
+
+	"cx/lib/record"
+)
+
+// Route is the way by which a message goes to its thread.
+type Route string
+
+// The routes.
+const (
+	Steer  Route = "steer"  // into the running turn, through the shared server
+	Turn   Route = "turn"   // as a new turn of a thread that the server has loaded
+	Resume Route = "resume" // as a new turn of a thread that nobody owned
+	Queue  Route = "queue"  // through Codex's queue
+	Hook   Route = "hook"   // taken from Codex's queue by our hook, into the running turn
+	Inbox  Route = "inbox"  // held by cx until the other side takes it
+)
+
+// An Entry is all that is known of the message with one key.
+type Entry struct {
+	Key     string    `json:"key"`
+	Thread  string    `json:"thread"` // a full address; empty until a new thread is made
+	Digest  string    `json:"digest"` // of what was asked, so that a key cannot change its message
+	Preview string    `json:"preview,omitempty"`
+	Labels  []string  `json:"labels,omitempty"` // see [Journal.Labelled]
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+
+	Attempt int       `json:"attempt"`          // how often the message has set out
+	Sent    time.Time `json:"sent,omitzero"`    // when it last did
+	Cursor  string    `json:"cursor,omitempty"` // the end of the history just before that
+	Route   Route     `json:"route,omitempty"`
+
+	State   record.Delivery  `json:"state"`
+	Turn    string           `json:"turn,omitempty"`
+	Outcome record.TurnState `json:"outcome,omitempty"` // how the turn that took it ended
+	Reason  string           `json:"reason,omitempty"`
+	Reply   string           `json:"reply,omitempty"` // given with the acknowledgement in an inbox
+	Note    string           `json:"note,omitempty"`  // why the user settled it
+
+	// Text is the message as it was sent. It is stored with the thread, not with
+	// each change of state, so only [Journal.Thread] and [Journal.Inbox] give it.
+	Text string `json:"-"`
+}
+
+// Resendable reports whether the message is known not to have arrived, so that
+// its key sends it again.
+func (e *Entry) Resendable() bool { return e.State == record.NotSent || e.State == record.Dropped }
+
+// Arrived reports whether the message is known to have reached the thread.
+func (e *Entry) Arrived() bool { return e.State == record.Delivered || e.State == record.Answered }
+
+// Settled reports whether the state is final, unless the message is sent again.
+func (e *Entry) Settled() bool {
+	return e.Resendable() || e.State == record.Answered || e.Note != ""
+}
+
+// Receipt returns what the entry proves.
+func (e *Entry) Receipt() *record.Receipt {
+	return &record.Receipt{
+		Key: e.Key, Thread: e.Thread, Time: e.Updated, State: e.State, Route: string(e.Route),
+		Turn: e.Turn, Outcome: e.Outcome, Reason: e.Reason, Answer: e.Reply, Note: e.Note, Preview: e.Preview,
+	}
+}

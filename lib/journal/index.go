@@ -1,0 +1,199 @@
+package journal
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"cx/lib/record"
+	"cx/lib/store"
+)
+
+// A mention is a line of an index: one attempt to send a message.
+type mention struct {
+	Key     string    `json:"key"`
+	Attempt int       `json:"attempt,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	Text    string    `json:"text,omitempty"`
+}
+
+// The indexes. The first two only grow; the others are pruned as they are read.
+const (
+	byThread = "threads"
+	byLabel  = "labels"
+	open     = "open"
+	queued   = "queued"
+	inboxes  = "inboxes"
+)
+
+func (j Journal) indexOf(kind string) store.Store[mention] {
+	return store.Store[mention]{Dir: j.dir.State("journal", kind), Format: format}
+}
+
+func (j Journal) index(ctx context.Context, e *Entry) error {
+	if e.Thread == "" {
+		return nil
+	}
+	bare := mention{Key: e.Key, Attempt: e.Attempt, Time: e.Sent}
+	whole := bare
+	whole.Text = e.Text
+	if err := note(ctx, j.indexOf(byThread).Log(e.Thread), whole); err != nil {
+		return err
+	}
+	for _, label := range e.Labels {
+		if err := note(ctx, j.indexOf(byLabel).Log(label), bare); err != nil {
+			return err
+		}
+	}
+	switch e.Route {
+	case Inbox: // this is the only copy of the message, so it is synced
+		return j.indexOf(inboxes).Log(e.Thread).Append(ctx, whole)
+	case Queue:
+		if err := note(ctx, j.indexOf(queued).Log(e.Thread), bare); err != nil {
+			return err
+		}
+	}
+	return note(ctx, j.indexOf(open).Log(e.Thread), bare)
+}
+
+func note(ctx context.Context, log store.Log[mention], m mention) error {
+	return log.Note(ctx, func() ([]mention, error) { return []mention{m}, nil })
+}
+
+// Thread returns the entries of a thread with their texts, oldest first.
+func (j Journal) Thread(thread string) ([]*Entry, error) {
+	mentions, err := j.indexOf(byThread).Log(thread).All()
+	if err != nil {
+		return nil, err
+	}
+	return j.entriesOf(mentions, func(e *Entry) bool { return e.Thread == thread })
+}
+
+// Labelled returns the entries with a label that last set out at since or
+// later, oldest first. It reads no others.
+func (j Journal) Labelled(label string, since time.Time) ([]*Entry, error) {
+	const disorder = time.Minute // senders note the time before they wait for the lock
+	var mentions []mention
+	for m, err := range j.indexOf(byLabel).Log(label).Backward() {
+		if err != nil {
+			return nil, err
+		} else if m.Time.Add(disorder).Before(since) {
+			break
+		}
+		mentions = append(mentions, m)
+	}
+	slices.Reverse(mentions)
+	return j.entriesOf(mentions, func(e *Entry) bool { return !e.Sent.Before(since) && slices.Contains(e.Labels, label) })
+}
+
+// UnsettledThreads returns the threads for which [Journal.Unsettled] may have entries.
+func (j Journal) UnsettledThreads() ([]string, error) {
+	logs, err := j.indexOf(open).Logs()
+	threads := make([]string, len(logs))
+	for i, log := range logs {
+		threads[i] = log.Name()
+	}
+	return threads, err
+}
+
+// Unsettled returns the entries of a thread whose state its history may yet
+// change, oldest first. Those in its inbox are not among them.
+func (j Journal) Unsettled(ctx context.Context, thread string) ([]*Entry, error) {
+	return j.pending(ctx, j.indexOf(open).Log(thread), func(e *Entry) bool {
+		return e.Thread == thread && e.Route != Inbox && !e.Settled()
+	})
+}
+
+// Queued returns the entries that may be in Codex's queue for a thread, oldest
+// first. When there are none, it costs one system call.
+func (j Journal) Queued(ctx context.Context, thread string) ([]*Entry, error) {
+	return j.pending(ctx, j.indexOf(queued).Log(thread), func(e *Entry) bool {
+		return e.Thread == thread && (e.Route == Queue || e.Route == Hook) && (e.State == record.Queued || e.State == record.Unproven)
+	})
+}
+
+// pending returns the entries of an index that still belong there, and prunes
+// the index once it mostly mentions others.
+func (j Journal) pending(ctx context.Context, log store.Log[mention], belongs func(*Entry) bool) ([]*Entry, error) {
+	const slack = 32
+	mentions, err := log.All()
+	if err != nil || len(mentions) == 0 {
+		return nil, err
+	}
+	entries, err := j.entriesOf(mentions, belongs)
+	if err == nil && (len(entries) == 0 || len(mentions) > 2*len(entries)+slack) {
+		_ = j.prune(ctx, log, belongs) // only tidies, and must not fail a reader on a full disk
+	}
+	return entries, err
+}
+
+func (j Journal) prune(ctx context.Context, log store.Log[mention], belongs func(*Entry) bool) error {
+	return log.Replace(ctx, func() ([]mention, error) {
+		mentions, err := log.All()
+		if err != nil {
+			return nil, err
+		}
+		entries, err := j.GetAll(keysOf(mentions))
+		if err != nil {
+			return nil, err
+		}
+		mentions = slices.DeleteFunc(mentions, func(m mention) bool {
+			if e := entries[m.Key]; e != nil && e.Attempt >= m.Attempt {
+				return !belongs(e)
+			}
+			return j.abandoned(m)
+		})
+		if len(mentions) > 0 {
+			return mentions, nil
+		}
+		if err := os.Remove(log.Path); err != nil {
+			return nil, err
+		}
+		return nil, os.ErrNotExist // so that no empty log takes its place
+	})
+}
+
+// abandoned reports whether the sender of an attempt died before it wrote the entry.
+func (j Journal) abandoned(m mention) bool {
+	release, _ := j.TryHold(m.Key)
+	if release == nil {
+		return false
+	}
+	defer release()
+	e, err := j.Get(m.Key)
+	return err == nil && (e == nil || e.Attempt < m.Attempt)
+}
+
+// entriesOf returns the wanted entries, each once, in the order of their first mention.
+func (j Journal) entriesOf(mentions []mention, wanted func(*Entry) bool) ([]*Entry, error) {
+	byKey, err := j.GetAll(keysOf(mentions))
+	if err != nil {
+		return nil, err
+	}
+	var entries []*Entry
+	listed := map[string]bool{}
+	for _, m := range mentions {
+		e := byKey[m.Key]
+		if e == nil || !wanted(e) {
+			continue
+		}
+		if m.Attempt == e.Attempt {
+			e.Text = m.Text
+		}
+		if !listed[m.Key] {
+			listed[m.Key] = true
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}
+
+func keysOf(mentions []mention) []string {
+	keys := make([]string, len(mentions))
+	for i, m := range mentions {
+		keys[i] = m.Key
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}

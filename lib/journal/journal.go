@@ -1,0 +1,208 @@
+// Package journal holds the delivery state of every message that cx sent.
+//
+// The logs under keys/ are the truth: the last line with a key is its entry.
+// All other logs are indexes, which hold keys and no state. An index is written
+// before the entry, so a kill can leave a key that leads nowhere, but never an
+// entry that cannot be found.
+//
+// The journal only remembers. Package delivery brings entries up to date from
+// the history of their threads.
+package journal
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/store"
+)
+
+const format = 1
+
+// MaxKeyBytes is the length of the longest key or label.
+const MaxKeyBytes = 256
+
+// Journal is the journal of one Codex home. It is safe for concurrent use.
+type Journal struct {
+	dir home.Dir
+}
+
+// Open returns the journal of a home. It touches no file.
+func Open(dir home.Dir) Journal { return Journal{dir} }
+
+func (j Journal) keys() store.Store[Entry] {
+	return store.Store[Entry]{Dir: j.dir.State("journal", "keys"), Format: format}
+}
+
+// CheckKey refuses a key that would not survive the trip through Codex unchanged.
+func CheckKey(key string) error {
+	unfit := func(r rune) bool { return !unicode.IsPrint(r) }
+	if key == "" || len(key) > MaxKeyBytes || !utf8.ValidString(key) || strings.ContainsFunc(key, unfit) {
+		return fault.Usage.Errorf("%.40q cannot be a key or label; use 1 to %d bytes of printable text", key, MaxKeyBytes)
+	}
+	return nil
+}
+
+// Get returns the entry with a key, or nil if there is none.
+func (j Journal) Get(key string) (*Entry, error) {
+	versions, err := j.keys().Shard(key).Where("key", key)
+	if err != nil || len(versions) == 0 {
+		return nil, err
+	}
+	return &versions[len(versions)-1], nil
+}
+
+// GetAll returns the entries with these keys, by key. It leaves out keys that have none.
+func (j Journal) GetAll(keys []string) (map[string]*Entry, error) {
+	const worthDecodingAll = 32 // keys in one shard
+	byShard := map[store.Log[Entry]][]string{}
+	for _, key := range keys {
+		shard := j.keys().Shard(key)
+		byShard[shard] = append(byShard[shard], key)
+	}
+	found := make(map[string]*Entry, len(keys))
+	for shard, keys := range byShard {
+		get := j.Get
+		if len(keys) >= worthDecodingAll {
+			all, err := fold(shard)
+			if err != nil {
+				return nil, err
+			}
+			get = func(key string) (*Entry, error) { return all[key], nil }
+		}
+		for _, key := range keys {
+			if entry, err := get(key); err != nil {
+				return nil, err
+			} else if entry != nil {
+				found[key] = entry
+			}
+		}
+	}
+	return found, nil
+}
+
+// All returns every entry, oldest first. It is the one query that reads the whole journal.
+func (j Journal) All() ([]*Entry, error) {
+	shards, err := j.keys().Logs()
+	if err != nil {
+		return nil, err
+	}
+	var entries []*Entry
+	for _, shard := range shards {
+		byKey, err := fold(shard)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range byKey {
+			entries = append(entries, entry)
+		}
+	}
+	slices.SortFunc(entries, func(a, b *Entry) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Key, b.Key)) })
+	return entries, nil
+}
+
+func fold(shard store.Log[Entry]) (map[string]*Entry, error) {
+	versions, err := shard.All()
+	byKey := map[string]*Entry{}
+	for i := range versions {
+		byKey[versions[i].Key] = &versions[i]
+	}
+	return byKey, err
+}
+
+// Begin records that a message sets out once more, and returns when that is on
+// the disk. The caller holds the key, and has set the entry's state and route.
+func (j Journal) Begin(ctx context.Context, entry *Entry) error {
+	next := *entry
+	next.Attempt++
+	next.Sent = now()
+	next.Created, next.Updated = cmp.Or(next.Created, next.Sent), next.Sent
+	if err := j.index(ctx, &next); err != nil {
+		return err
+	}
+	if err := j.keys().Shard(next.Key).Append(ctx, next); err != nil {
+		return err
+	}
+	*entry = next
+	return j.announce(ctx, next.Key)
+}
+
+// A Change edits an entry while no other process can, and reports whether it did.
+type Change func(*Entry) (changed bool, err error)
+
+// Update changes the entry with a key, syncs it, and returns it as it now stands.
+func (j Journal) Update(ctx context.Context, key string, change Change) (*Entry, error) {
+	return j.change(ctx, key, change, j.keys().Shard(key).Update)
+}
+
+// Learn is like [Journal.Update] but does not wait for the disk. It is for what
+// the thread's history would tell again after a power cut.
+func (j Journal) Learn(ctx context.Context, key string, change Change) (*Entry, error) {
+	return j.change(ctx, key, change, j.keys().Shard(key).Note)
+}
+
+func (j Journal) change(ctx context.Context, key string, change Change, write func(context.Context, func() ([]Entry, error)) error) (*Entry, error) {
+	var entry *Entry
+	var changed bool
+	err := write(ctx, func() (_ []Entry, err error) {
+		if entry, err = j.Get(key); err != nil {
+			return nil, err
+		} else if entry == nil {
+			return nil, NoSuchKey(key)
+		}
+		if changed, err = change(entry); err != nil || !changed {
+			return nil, err
+		}
+		entry.Updated = now()
+		return []Entry{*entry}, nil
+	})
+	if err != nil {
+		return nil, err
+	} else if !changed {
+		return entry, nil
+	}
+	return entry, j.announce(ctx, key)
+}
+
+// NoSuchKey is the error for a key that the journal does not hold.
+func NoSuchKey(key string) error {
+	return fault.NotFound.Errorf("no message has the key %q; cx-send --log lists them", key)
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+// Hold waits until no other process is sending the message with this key, and
+// keeps them out until release is called or this process dies.
+func (j Journal) Hold(ctx context.Context, key string) (release func(), err error) {
+	lock, err := store.Lock(ctx, j.lockPath(key))
+	if err != nil {
+		return nil, err
+	}
+	return func() { letGo(lock.Path(), lock.Close) }, nil
+}
+
+// TryHold is like [Journal.Hold], but returns nil at once if the key is held.
+func (j Journal) TryHold(key string) (release func(), err error) {
+	lock, err := store.TryLock(j.lockPath(key))
+	if lock == nil {
+		return nil, err
+	}
+	return func() { letGo(lock.Path(), lock.Close) }, nil
+}
+
+// letGo cannot fail in a way that matters: a lock file left behind is not held.
+func letGo(path string, unlock func() error) { _ = errors.Join(os.Remove(path), unlock()) }
+
+func (j Journal) lockPath(key string) string {
+	return j.dir.State("journal", "locks", fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
+}
