@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"cx/lib/fault"
 )
 
 // exitGrace is how long a child may take to exit once it has been hung up on.
@@ -25,6 +27,17 @@ type ExitError struct {
 }
 
 func (e *ExitError) Error() string { return e.Message }
+
+// Unwrap returns the kind of fault that the status stands for. Only a cx helper's says more than
+// that the server is out of reach.
+func (e *ExitError) Unwrap() error {
+	for _, kind := range []fault.Kind{fault.Usage, fault.Refused, fault.Timeout} {
+		if e.Status == kind.Exit {
+			return kind
+		}
+	}
+	return fault.Unreachable
+}
 
 // Child is a byte stream over the stdio of a process. At the end of the stream, Read returns
 // an *ExitError if the process failed.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+
+	"cx/lib/fault"
 )
 
 // Client is one initialized connection. It is safe for concurrent use.
@@ -75,10 +77,13 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 		return fmt.Errorf("%s: %w", method, err)
 	}
 	reply, err := c.await(ctx, replies)
-	if err == nil && reply.Error != nil {
+	switch {
+	case err != nil:
+	case reply.Error != nil && reply.Error.Code == CodeNoReply:
+		err = errors.New(reply.Error.Message)
+	case reply.Error != nil:
 		return fmt.Errorf("%s: %w", method, reply.Error)
-	}
-	if err == nil && result != nil {
+	case result != nil:
 		err = json.Unmarshal(reply.Result, result)
 	}
 	if err != nil {
@@ -182,7 +187,7 @@ func (c *Client) receive() {
 		err = c.receiveOne()
 	}
 	if errors.Is(err, io.EOF) {
-		err = errors.New("the app-server closed the connection")
+		err = fault.Unreachable.Errorf("the app-server closed the connection")
 	}
 	c.hangUp(err)
 	c.events.end()

@@ -4,48 +4,50 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
+
+	"cx/lib/fault"
+	"cx/lib/home"
 )
 
 // Connect returns a client for a host: "" is the shared server of the Codex home, "cloud" and "pty"
 // are served by cx-cloud and cx-pty, and any other name by cx-remote. It fails with ErrNoServer or
 // with the helper's *ExitError. The client gets only the notifications that notify names.
-func Connect[D ~string](ctx context.Context, dir D, host string, notify ...string) (*Client, error) {
+func Connect(ctx context.Context, dir home.Dir, host string, notify ...string) (*Client, error) {
 	switch host {
 	case "":
-		transport, err := DialSocket(ctx, filepath.Join(string(dir), "app-server-control", "app-server-control.sock"))
+		transport, err := DialSocket(ctx, dir.Socket())
 		if err != nil {
 			return nil, err
 		}
 		return NewClient(ctx, transport, notify...)
 	case "cloud", "pty":
-		return connectHelper(ctx, string(dir), notify, "cx-"+host, "connect")
+		return connectHelper(ctx, dir, notify, "cx-"+host, "connect")
 	default:
-		return connectHelper(ctx, string(dir), notify, "cx-remote", "connect", "--", host)
+		return connectHelper(ctx, dir, notify, "cx-remote", "connect", "--", host)
 	}
 }
 
 // StartPrivate starts a server of its own in the Codex home, which lives until the client is
 // closed. It reports the threads of other processes as not loaded, and their open turns as interrupted.
-func StartPrivate[D ~string](ctx context.Context, dir D, notify ...string) (*Client, error) {
+func StartPrivate(ctx context.Context, dir home.Dir, notify ...string) (*Client, error) {
 	codex, err := CodexPath()
 	if err != nil {
 		return nil, err
 	}
-	return Spawn(ctx, inHome(string(dir), codex, "app-server"), notify...)
+	return Spawn(ctx, inHome(dir, codex, "app-server"), notify...)
 }
 
 // CodexPath returns the codex program: $CX_CODEX, or else the one on PATH.
 func CodexPath() (string, error) {
 	path, err := exec.LookPath(cmp.Or(os.Getenv("CX_CODEX"), "codex"))
 	if err != nil {
-		return "", fmt.Errorf("%w; install Codex, or set CX_CODEX to its program", err)
+		return "", fault.NotFound.Errorf("%w; install Codex, or set CX_CODEX to its program", err)
 	}
 	return path, nil
 }
@@ -77,17 +79,16 @@ func DialSocket(ctx context.Context, path string) (*WebSocket, error) {
 	return Upgrade(ctx, conn, "ws://localhost/", nil)
 }
 
-func connectHelper(ctx context.Context, dir string, notify []string, name string, args ...string) (*Client, error) {
-	self, _ := os.Executable()
-	path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name))
+func connectHelper(ctx context.Context, dir home.Dir, notify []string, name string, args ...string) (*Client, error) {
+	path, err := home.Sibling(name)
 	if err != nil {
-		path = name
+		return nil, err
 	}
 	return Spawn(ctx, inHome(dir, path, args...), notify...)
 }
 
-func inHome(dir string, program string, args ...string) *exec.Cmd {
+func inHome(dir home.Dir, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Env = append(os.Environ(), "CODEX_HOME="+dir)
+	cmd.Env = dir.Environ()
 	return cmd
 }

@@ -3,11 +3,13 @@ package appserver
 import (
 	"errors"
 	"strings"
+
+	"cx/lib/fault"
 )
 
 var (
 	// ErrNoServer means that no shared app-server runs in the Codex home.
-	ErrNoServer = errors.New("no Codex app-server is running")
+	ErrNoServer = fault.Unreachable.Errorf("no Codex app-server is running")
 	// ErrNotSent marks a request that is proven not to have reached the server.
 	ErrNotSent = errors.New("not sent")
 	// ErrNoReply marks a request that left and got no usable reply. It may have taken effect.
@@ -23,6 +25,8 @@ const (
 	CodeMethodNotFound = -32601
 	CodeInvalidParams  = -32602
 	CodeInternal       = -32603
+	// CodeNoReply is cx's own: a helper passed the request on, and does not know its outcome.
+	CodeNoReply = -32099
 )
 
 // Error is the server's refusal of a request.

@@ -33,6 +33,8 @@ type Thread struct {
 	ParentThreadID string          `json:"parentThreadId,omitempty"`
 	ForkedFromID   string          `json:"forkedFromId,omitempty"`
 	Turns          []Turn          `json:"turns,omitempty"`
+	// SteerCancels is cx's own: on this host, a steer would cancel the running turn.
+	SteerCancels bool `json:"steerCancels,omitempty"`
 }
 
 // ThreadStatus is what one server knows of a thread. Another process may be running

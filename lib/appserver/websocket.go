@@ -16,6 +16,12 @@ import (
 // WebSocket is a Transport with one text frame for each message.
 type WebSocket struct{ conn *websocket.Conn }
 
+// NewWebSocket takes charge of an open connection.
+func NewWebSocket(conn *websocket.Conn) *WebSocket {
+	conn.SetReadLimit(MaxMessage)
+	return &WebSocket{conn}
+}
+
 // UpgradeError is a server's refusal to open a WebSocket.
 type UpgradeError struct {
 	Status int
@@ -40,8 +46,7 @@ func Upgrade(ctx context.Context, conn net.Conn, url string, header http.Header)
 		defer response.Body.Close()
 	}
 	if err == nil {
-		ws.SetReadLimit(MaxMessage)
-		return &WebSocket{ws}, nil
+		return NewWebSocket(ws), nil
 	}
 	conn.Close()
 	switch {
