@@ -1,0 +1,92 @@
+package codextest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"cx/lib/appserver"
+)
+
+// Server is a running app-server. Its Client stands for the user's front end: it is
+// subscribed to the threads that it starts, and answers nothing.
+type Server struct {
+	*Process
+	Client *appserver.Client
+	home   *Home
+}
+
+// Serve starts the home's shared server, with the codex on its PATH and any further arguments.
+// To restart one, kill or stop it and call Serve again.
+func (h *Home) Serve(ctx context.Context, args ...string) (*Server, error) {
+	s, err := h.startServer(nil, nil, append([]string{"--listen", "unix://"}, args...))
+	if err != nil {
+		return nil, err
+	}
+	err = Until(ctx, func() (bool, error) {
+		s.Client, err = appserver.Connect(ctx, h.Dir, "")
+		if errors.Is(err, appserver.ErrNoServer) && !s.Exited() {
+			return false, nil
+		}
+		return true, err
+	})
+	return s.started(err)
+}
+
+// ServePrivate starts a server on stdio, which only its Client can reach, as an IDE does.
+func (h *Home) ServePrivate(ctx context.Context, args ...string) (*Server, error) {
+	stdin, requests, errIn := os.Pipe()
+	replies, stdout, errOut := os.Pipe()
+	if err := errors.Join(errIn, errOut); err != nil {
+		return nil, err
+	}
+	h.onClose(func() { replies.Close(); requests.Close() })
+	s, err := h.startServer(stdin, stdout, args)
+	if err := errors.Join(err, stdin.Close(), stdout.Close()); err != nil {
+		return nil, err
+	}
+	s.Client, err = appserver.NewClient(ctx, appserver.NewLines(replies, requests))
+	return s.started(err)
+}
+
+// Stop ends the server in good order. A shared server first waits for its running turns.
+func (s *Server) Stop(ctx context.Context) error {
+	s.Client.Close()
+	s.Signal(syscall.SIGTERM)
+	_, err := s.Wait(ctx)
+	return err
+}
+
+func (h *Home) startServer(stdin, stdout *os.File, args []string) (*Server, error) {
+	log, err := os.OpenFile(h.serverLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := h.Command("codex", append([]string{"app-server"}, args...)...)
+	cmd.Stderr = log
+	if stdin != nil {
+		cmd.Stdin, cmd.Stdout = stdin, stdout
+	}
+	process, err := h.Start(cmd)
+	return &Server{Process: process, home: h}, err
+}
+
+func (s *Server) started(err error) (*Server, error) {
+	if err != nil {
+		log, _ := os.ReadFile(s.home.serverLog())
+		return nil, fmt.Errorf("start the app-server: %w\n%s", err, log)
+	}
+	// A killed server leaves its socket in a folder outside the home.
+	socket, _ := os.Readlink(s.home.Dir.Socket())
+	s.home.onClose(func() {
+		s.Client.Close()
+		os.Remove(socket)
+	})
+	return s, nil
+}
+
+func (h *Home) serverLog() string { return filepath.Join(h.Root, "home", "app-server.log") }
