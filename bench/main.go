@@ -1,0 +1,89 @@
+// Command bench times cx beside its peers, and prints the rows of docs/performance.md.
+//
+//	go run ./bench [NAME...]
+//
+// A NAME picks the benchmarks whose names begin with it. Each tool has a file here that registers its own:
+//
+//	func init() {
+//		register("read/tail", func(b *bench) error {
+//			return b.compare("last 50 events", 2,
+//				b.command("cx-read", id, "--last", "50"),
+//				b.command("jq", "-c", ".", path).named("jq"))
+//		})
+//	}
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"cx/lib/codextest"
+)
+
+// bench is what one benchmark works with: a scratch home of its own, in which nothing runs yet.
+type bench struct {
+	*codextest.Home
+	ctx context.Context
+}
+
+var benchmarks = map[string]func(*bench) error{}
+
+func register(name string, run func(*bench) error) { benchmarks[name] = run }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := runBenchmarks(ctx, os.Args[1:])
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func runBenchmarks(ctx context.Context, prefixes []string) error {
+	all := slices.Sorted(maps.Keys(benchmarks))
+	names := slices.DeleteFunc(slices.Clone(all), func(name string) bool {
+		return len(prefixes) > 0 && !slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
+	})
+	if len(names) == 0 {
+		return fmt.Errorf("no such benchmark; choose from %v", all)
+	}
+	if _, err := codextest.Build(); err != nil {
+		return err
+	}
+	printRow("Work", "cx", "Peer", "Ratio", "Target", "Met")
+	printRow("---", "---", "---", "---", "---", "---")
+	var failures []error
+	for _, name := range names {
+		if err := runBenchmark(ctx, name); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", name, err))
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func runBenchmark(ctx context.Context, name string) error {
+	root, err := os.MkdirTemp("", "cx-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(root)
+	home, err := codextest.NewHome(root)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	ctx, cancel := context.WithTimeout(ctx, 4*codextest.Patience)
+	defer cancel()
+	return benchmarks[name](&bench{home, ctx})
+}
