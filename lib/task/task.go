@@ -1,0 +1,219 @@
+// Package task binds delegated work to the thread that asked for it, so that
+// the same origin, and no other, can fetch the result in any later turn.
+//
+// A task is bound before its work starts. One that went out as a message holds
+// only that message's key, and its outcome is read from the journal.
+package task
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/gofrs/flock"
+
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+	"cx/lib/store"
+)
+
+// Status is how far a task has come.
+type Status string
+
+// The statuses.
+const (
+	Accepted  Status = "accepted"
+	Running   Status = "running"
+	Done      Status = "done"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+	Unknown   Status = "unknown" // its runner died; it is never started again by itself
+)
+
+// Finished reports whether the status is final.
+func (s Status) Finished() bool { return s == Done || s == Failed || s == Cancelled }
+
+// OtherOrigin is the refusal of a task that belongs to another origin.
+var OtherOrigin = fault.Kind{Code: "other_origin", Exit: fault.ExitRefused}
+
+// Task is one piece of delegated work.
+type Task struct {
+	ID      string    `json:"task"`
+	Origin  string    `json:"origin"`           // a label, usually a thread's address
+	Thread  string    `json:"thread,omitempty"` // who does the work
+	Key     string    `json:"key,omitempty"`    // of the message that asked for it
+	Title   string    `json:"title,omitempty"`
+	Status  Status    `json:"status"`
+	Result  string    `json:"result,omitempty"`
+	Error   string    `json:"error,omitempty"`
+	Held    bool      `json:"held,omitempty"`    // see [Store.Hold]
+	Fetched bool      `json:"fetched,omitempty"` // the origin has seen the outcome
+	Started time.Time `json:"started,omitzero"`
+	Time    time.Time `json:"time,omitzero"`
+}
+
+// Type implements [record.Record].
+func (*Task) Type() record.Type { return "task" }
+
+// Store holds the tasks of a home. The last entry with an id is that task.
+type Store struct {
+	tasks   store.Store[Task]
+	origins store.Store[string] // the ids of each origin, in order
+}
+
+// Open returns the store of a home.
+func Open(dir home.Dir) Store {
+	return Store{
+		tasks:   store.Store[Task]{Dir: dir.State("tasks"), Format: 1},
+		origins: store.Store[string]{Dir: dir.State("tasks", "origins"), Format: 1},
+	}
+}
+
+// NewID returns an id that no task has.
+func NewID() string { return "t-" + strings.ToLower(rand.Text()[:12]) }
+
+// Bind stores a new task, under a new id if it has none. If the origin has
+// bound this id before, Bind returns that task unchanged, and fresh is false.
+func (s Store) Bind(ctx context.Context, t Task) (bound *Task, fresh bool, err error) {
+	t.ID, t.Status = cmp.Or(t.ID, NewID()), cmp.Or(t.Status, Accepted)
+	if err := cmp.Or(checkLabel("id", t.ID), checkLabel("origin", t.Origin)); err != nil {
+		return nil, false, err
+	}
+	t.Started = time.Now().UTC()
+	t.Time = t.Started
+	err = s.tasks.Shard(t.ID).Update(ctx, func() ([]Task, error) {
+		if bound, err = s.find(t.ID); err != nil {
+			return nil, err
+		} else if bound != nil {
+			return nil, bound.check(t.Origin)
+		}
+		bound, fresh = &t, true
+		// The origin's list comes first, since an id there without a task is harmless.
+		return []Task{t}, s.origins.Log(t.Origin).Append(ctx, t.ID)
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	return bound, fresh, nil
+}
+
+// Update stores what edit makes of a bound task. Its id and origin stay.
+func (s Store) Update(ctx context.Context, id string, edit func(*Task) error) (t *Task, err error) {
+	err = s.tasks.Shard(id).Update(ctx, func() ([]Task, error) {
+		if t, err = s.find(id); err != nil || t == nil {
+			return nil, cmp.Or(err, notFound(id))
+		}
+		before := *t
+		if err := edit(t); err != nil || *t == before {
+			return nil, err
+		}
+		t.ID, t.Origin, t.Time = before.ID, before.Origin, time.Now().UTC()
+		return []Task{*t}, nil
+	})
+	return t, err
+}
+
+// Hold marks a task as running in this process. If the process ends or closes
+// the result before it has stored an outcome, the task reads as [Unknown].
+func (s Store) Hold(ctx context.Context, id string) (io.Closer, error) {
+	lock, err := store.Lock(ctx, s.runnerPath(id))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.Update(ctx, id, func(t *Task) error { t.Held, t.Status = true, Running; return nil }); err != nil {
+		runner{lock}.Close()
+		return nil, err
+	}
+	return runner{lock}, nil
+}
+
+type runner struct{ lock *flock.Flock }
+
+func (r runner) Close() error { return cmp.Or(os.Remove(r.lock.Path()), r.lock.Close()) }
+
+func (s Store) runnerPath(id string) string {
+	return fmt.Sprintf("%s/runners/%x", s.tasks.Dir, sha256.Sum256([]byte(id)))
+}
+
+// Get returns a task to its origin.
+func (s Store) Get(origin, id string) (*Task, error) {
+	t, err := s.current(id)
+	if err != nil || t == nil {
+		return nil, cmp.Or(err, notFound(id))
+	}
+	if err := t.check(origin); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// List yields the tasks of an origin, newest first.
+func (s Store) List(origin string) iter.Seq2[*Task, error] {
+	return func(yield func(*Task, error) bool) {
+		seen := map[string]bool{}
+		for id, err := range s.origins.Log(origin).Backward() {
+			var t *Task
+			if err == nil && !seen[id] {
+				t, err = s.current(id)
+			}
+			seen[id] = true
+			if (err != nil || t != nil && t.Origin == origin) && !yield(t, err) {
+				return
+			}
+		}
+	}
+}
+
+// current is like find, but notices a runner that died.
+func (s Store) current(id string) (*Task, error) {
+	t, err := s.find(id)
+	if t == nil || !t.Held || t.Status.Finished() {
+		return t, err
+	}
+	probe := flock.New(s.runnerPath(id), flock.SetFlag(os.O_RDONLY))
+	defer probe.Close()
+	if free, err := probe.TryRLock(); err == nil && !free {
+		return t, nil
+	}
+	// The runner may have finished since the first look.
+	if t, err = s.find(id); t != nil && !t.Status.Finished() {
+		t.Status = Unknown
+	}
+	return t, err
+}
+
+func (s Store) find(id string) (*Task, error) {
+	entries, err := s.tasks.Shard(id).Where("task", id)
+	if len(entries) == 0 {
+		return nil, err
+	}
+	return &entries[len(entries)-1], nil
+}
+
+func (t *Task) check(origin string) error {
+	if t.Origin != origin {
+		return OtherOrigin.Errorf("task %s belongs to another origin; only that one can reach it", t.ID)
+	}
+	return nil
+}
+
+func notFound(id string) error {
+	return fault.NotFound.Errorf("there is no task %q; cx-supervise task list shows those of an origin", id)
+}
+
+func checkLabel(what, label string) error {
+	const longest = 200
+	if label == "" || len([]rune(label)) > longest || strings.ContainsFunc(label, unicode.IsControl) {
+		return fault.Usage.Errorf("a task's %s must have 1 to %d characters, and no control characters", what, longest)
+	}
+	return nil
+}
