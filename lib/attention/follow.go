@@ -1,0 +1,168 @@
+package attention
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// Follow gives each approval once, when the events before it have been given.
+// Those of a watched thread's sub-agents come too.
+func (a attentive) Follow(ctx context.Context, watch source.Watch, sink source.Sink) error {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	m, err := newMonitor(ctx, a, watch)
+	if err != nil {
+		return err
+	}
+	f := &follower{
+		ctx: ctx, monitor: m, sink: sink, types: watch.Types,
+		running: map[string]bool{}, cursors: map[string]string{}, waiting: map[string]bool{},
+	}
+	helpers.Go(func() { m.run(ctx) })
+	helpers.Go(func() { cancel(f.relayNews()) })
+	err = a.Source.Follow(ctx, watch, f)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// A follower is a sink that weaves a monitor's findings into the stream from the files.
+type follower struct {
+	ctx     context.Context
+	monitor *monitor
+	types   record.Types
+
+	mu       sync.Mutex
+	sink     source.Sink
+	ready    bool
+	caughtUp bool            // the files have nothing more for now
+	running  map[string]bool // the threads that the files show running
+	cursors  map[string]string
+	waiting  map[string]bool // the threads whose last status was given as waiting
+	given    map[string]bool // the ids of the pending approvals that were given
+}
+
+func (f *follower) Record(r record.Record) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.caughtUp = false
+	switch r := r.(type) {
+	case *record.Ready:
+		f.ready = true
+	case *record.Status:
+		f.noteStatus(r)
+	}
+	if event, ok := r.(record.Event); ok && event.At().Cursor != "" {
+		f.cursors[event.At().Thread] = event.At().Cursor
+	}
+	return f.sink.Record(r)
+}
+
+func (f *follower) noteStatus(status *record.Status) {
+	delete(f.running, status.Thread)
+	delete(f.waiting, status.Thread)
+	if status.Status != record.Running {
+		return
+	}
+	f.running[status.Thread] = true
+	if !f.ready && f.monitor.waiting(status.Thread) {
+		status.Status, f.waiting[status.Thread] = record.Waiting, true
+	}
+}
+
+func (f *follower) Trouble(thread string, err error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.sink.Trouble(thread, err)
+}
+
+func (f *follower) CaughtUp() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.caughtUp = f.ready; !f.ready {
+		return f.sink.CaughtUp()
+	}
+	defer f.monitor.stir()
+	return f.publish()
+}
+
+func (f *follower) relayNews() (err error) {
+	for err == nil {
+		select {
+		case <-f.ctx.Done():
+			return nil
+		case <-f.monitor.news:
+		}
+		f.mu.Lock()
+		if f.caughtUp { // or else CaughtUp is about to publish
+			err = f.publish()
+		}
+		f.mu.Unlock()
+	}
+	return err
+}
+
+func (f *follower) publish() error {
+	findings, troubles := f.monitor.take()
+	for _, trouble := range troubles {
+		if err := f.sink.Trouble("", trouble); err != nil {
+			return err
+		}
+	}
+	for _, r := range slices.Concat(f.newApprovals(findings), f.newStatuses(findings)) {
+		if err := f.sink.Record(r); err != nil {
+			return err
+		}
+	}
+	return f.sink.CaughtUp()
+}
+
+func (f *follower) newApprovals(findings map[string]finding) (fresh []record.Record) {
+	pending := map[string]bool{}
+	for _, id := range slices.Sorted(maps.Keys(findings)) {
+		for _, shared := range findings[id].approvals {
+			pending[shared.ID] = true
+			if approval := *shared; !f.given[approval.ID] && f.types.Has(record.TypeApproval) {
+				approval.Cursor = f.cursors[id]
+				fresh = append(fresh, &approval)
+			}
+		}
+	}
+	f.given = pending
+	return fresh
+}
+
+func (f *follower) newStatuses(findings map[string]finding) (fresh []record.Record) {
+	for id := range f.waiting {
+		if !findings[id].waiting {
+			fresh = append(fresh, f.restate(id, record.Running)...)
+		}
+	}
+	for id := range findings {
+		if f.running[id] && !f.waiting[id] {
+			fresh = append(fresh, f.restate(id, record.Waiting)...)
+		}
+	}
+	return fresh
+}
+
+// restate gives nothing if the turn has ended or crashed, which the files are about to say.
+func (f *follower) restate(id string, activity record.Activity) []record.Record {
+	status, err := f.monitor.files.Status(f.ctx, id)
+	if err != nil || status.Status != record.Running {
+		return nil
+	}
+	status.Status, status.Cursor = activity, f.cursors[id]
+	if f.waiting[id] = true; activity != record.Waiting {
+		delete(f.waiting, id)
+	}
+	return []record.Record{status}
+}

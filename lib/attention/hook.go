@@ -1,0 +1,144 @@
+package attention
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"cx/lib/address"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+	"cx/lib/rollout"
+	"cx/lib/source"
+	"cx/lib/store"
+)
+
+// hookPrefix begins the id of a request that only the hook has seen.
+const hookPrefix = "hook-"
+
+// asked is a request that the hook saw. The hook is not told of the answer.
+type asked struct {
+	record.Approval
+	Tool string `json:"tool"`
+}
+
+func askedLog(dir home.Dir) store.Log[asked] {
+	return store.Store[asked]{Dir: dir.State("approvals"), Format: 1}.Log("asked")
+}
+
+// hookInput is what Codex gives a PermissionRequest hook on stdin.
+type hookInput struct {
+	Session string          `json:"session_id"` // for a sub-agent, that of the whole tree
+	Agent   string          `json:"agent_id"`
+	Turn    string          `json:"turn_id"`
+	Cwd     string          `json:"cwd"`
+	Tool    string          `json:"tool_name"`
+	Input   json.RawMessage `json:"tool_input"`
+}
+
+// NoteHook stores the request in the input of a PermissionRequest hook, and
+// forgets those whose turn or owner is gone.
+func NoteHook(ctx context.Context, dir home.Dir, input []byte) error {
+	var hook hookInput
+	if err := json.Unmarshal(input, &hook); err != nil {
+		return fault.BadInput.Errorf("read the hook's input: %w", err)
+	}
+	request := hook.request(time.Now().UTC())
+	if !address.IsID(request.Thread) {
+		return fault.BadInput.Errorf("the hook's input names no thread")
+	}
+	log := askedLog(dir)
+	return log.Replace(ctx, func() ([]asked, error) {
+		const mostKept = 1000
+		earlier, err := log.All()
+		owned := map[string]bool{request.Thread: true}
+		earlier = slices.DeleteFunc(earlier, func(old asked) bool {
+			if _, known := owned[old.Thread]; !known {
+				held, err := rollout.Owned(ctx, dir, old.Thread)
+				owned[old.Thread] = held || err != nil
+			}
+			return !owned[old.Thread] || old.Thread == request.Thread && old.Turn != request.Turn
+		})
+		return append(earlier[max(0, len(earlier)-mostKept):], request), err
+	})
+}
+
+func (h hookInput) request(now time.Time) asked {
+	var input struct{ Command, Description string }
+	_ = json.Unmarshal(h.Input, &input) // an MCP tool's input has any shape
+	request := asked{Tool: h.Tool, Approval: record.Approval{
+		Place: record.Place{Thread: cmp.Or(h.Agent, h.Session), Time: now.Truncate(time.Millisecond), Turn: h.Turn},
+		ID:    hookPrefix + newID(h.Session, h.Agent, h.Turn, now.String(), string(h.Input)),
+		Cwd:   h.Cwd, Reason: input.Description,
+	}}
+	switch h.Tool {
+	case "Bash":
+		request.Kind, request.Command = KindCommand, input.Command
+	case "apply_patch":
+		request.Kind, request.Files = KindEdit, patchedFiles(input.Command, h.Cwd)
+	default:
+		request.Kind = KindTool
+		request.Reason, _ = record.Clip(h.Tool+" "+string(h.Input), false)
+	}
+	return request
+}
+
+func patchedFiles(patch, cwd string) (files []string) {
+	for line := range strings.Lines(patch) {
+		label, file, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		switch label {
+		case "*** Add File", "*** Update File", "*** Delete File", "*** Move to":
+			if !filepath.IsAbs(file) {
+				file = filepath.Join(cwd, file)
+			}
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// stillAsked returns the requests of a thread's running turn that its history
+// does not show to be over.
+func stillAsked(ctx context.Context, dir home.Dir, files source.Source, id string) ([]*record.Approval, error) {
+	const lookBack = 64 // events; a blocked turn adds only those of its parallel calls
+	requests, err := askedLog(dir).Where("thread", id)
+	if err != nil || len(requests) == 0 {
+		return nil, err
+	}
+	query := source.Query{Last: lookBack, Detail: source.Detail{Types: record.Types{record.TypeCommand, record.TypeEdit, record.TypeTool, record.TypeUsage}}}
+	for event, err := range files.Events(ctx, id, query) {
+		if err != nil {
+			return nil, err
+		}
+		requests = slices.DeleteFunc(requests, func(request asked) bool { return request.endedBy(event) })
+	}
+	var approvals []*record.Approval
+	for _, request := range requests {
+		approvals = append(approvals, &request.Approval)
+	}
+	return approvals, nil
+}
+
+// endedBy reports whether an event proves that the request was answered or withdrawn.
+func (a asked) endedBy(event record.Event) bool {
+	if status, ok := event.(*record.Status); ok {
+		return !status.Status.Busy() || status.Turn != a.Turn
+	}
+	if event.At().Time.Before(a.Time) {
+		return false
+	}
+	switch event := event.(type) {
+	case *record.Command:
+		return event.State == record.CommandDone && a.Kind == KindCommand && event.Command == a.Command
+	case *record.Edit:
+		return a.Kind == KindEdit
+	case *record.Usage: // Codex counts a step's tokens once all its calls have returned
+		return true
+	}
+	return false
+}

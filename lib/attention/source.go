@@ -1,0 +1,126 @@
+package attention
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"cx/lib/home"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// Wrap adds to the source of a home's files what they lack: approvals, and the
+// status "waiting". It does no work for a thread that is not running.
+func Wrap(files source.Source, dir home.Dir) source.Source { return attentive{files, dir} }
+
+type attentive struct {
+	source.Source
+	dir home.Dir
+}
+
+// A glance looks at any number of threads over one link, which it opens on demand.
+type glance struct {
+	lookout
+	tried bool
+	err   error
+}
+
+func (a attentive) glance() *glance { return &glance{lookout: lookout{dir: a.dir, files: a.Source}} }
+
+// refine turns running into waiting where that is true. A look that fails leaves
+// what the files prove, and says so in reason.
+func (g *glance) refine(ctx context.Context, id string, status *record.Activity, reason *string) []*record.Approval {
+	if *status != record.Running {
+		return nil
+	}
+	if !g.tried {
+		g.tried, g.err = true, g.connect(ctx)
+	}
+	found, err := g.look(ctx, id)
+	if err != nil {
+		g.err = err
+	}
+	if found.waiting {
+		*status = record.Waiting
+	} else if g.err != nil {
+		*reason = g.err.Error()
+	}
+	return found.approvals
+}
+
+func (a attentive) Threads(ctx context.Context, filter source.Filter) iter.Seq2[*record.Thread, error] {
+	wider := filter
+	if filter.AdmitsStatus(record.Running) != filter.AdmitsStatus(record.Waiting) {
+		wider.Statuses, wider.Limit = append(slices.Clone(filter.Statuses), record.Running), 0
+	}
+	return func(yield func(*record.Thread, error) bool) {
+		g := a.glance()
+		defer g.hangUp()
+		listed := 0
+		for thread, err := range a.Source.Threads(ctx, wider) {
+			if err == nil {
+				g.refine(ctx, thread.Thread, &thread.Status, &thread.Reason)
+				if filter.AdmitsStatus(thread.Status) {
+					listed++
+				} else if err = g.doubt(thread); err == nil {
+					continue
+				}
+			}
+			if !yield(thread, err) || listed > 0 && listed == filter.Limit {
+				return
+			}
+		}
+	}
+}
+
+// doubt keeps a failed look from passing for an empty list of waiting threads.
+func (g *glance) doubt(thread *record.Thread) error {
+	if thread.Status != record.Running {
+		return nil
+	}
+	return g.err
+}
+
+func (a attentive) Describe(ctx context.Context, id string) (*record.Thread, error) {
+	g := a.glance()
+	defer g.hangUp()
+	thread, err := a.Source.Describe(ctx, id)
+	if err == nil {
+		g.refine(ctx, id, &thread.Status, &thread.Reason)
+	}
+	return thread, err
+}
+
+func (a attentive) Status(ctx context.Context, id string) (*record.Status, error) {
+	status, err := a.Source.Status(ctx, id)
+	if err == nil {
+		a.refineStatus(ctx, id, status)
+	}
+	return status, err
+}
+
+func (a attentive) refineStatus(ctx context.Context, id string, status *record.Status) []*record.Approval {
+	g := a.glance()
+	defer g.hangUp()
+	return g.refine(ctx, id, &status.Status, &status.Reason)
+}
+
+// Events gives the pending approvals just before the closing status.
+func (a attentive) Events(ctx context.Context, id string, query source.Query) iter.Seq2[record.Event, error] {
+	return func(yield func(record.Event, error) bool) {
+		for event, err := range a.Source.Events(ctx, id, query) {
+			if status, ok := event.(*record.Status); ok && err == nil {
+				for _, approval := range a.refineStatus(ctx, id, status) {
+					approval.Cursor = status.Cursor
+					if query.Types.Has(record.TypeApproval) && !yield(approval, nil) {
+						return
+					}
+				}
+			}
+			if !yield(event, err) {
+				return
+			}
+		}
+	}
+}
