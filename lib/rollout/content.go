@@ -52,6 +52,16 @@ func (c *Content) Close() error {
 	return c.file.Close()
 }
 
+// Refresh takes in what was appended since the file was opened, and reports whether there was any.
+func (c *Content) Refresh() (grown bool, err error) {
+	info, err := c.file.Stat()
+	if err != nil || c.inflated != nil || info.Size() <= c.Info.Size() {
+		return false, err
+	}
+	c.Info = info
+	return true, nil
+}
+
 // Size returns the number of bytes. For a compressed file that takes one pass over it.
 func (c *Content) Size() (int64, error) {
 	if c.inflated == nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+
+	"cx/lib/needle"
 )
 
 // A Line is one line of a file. The iterators reuse its bytes.
@@ -134,9 +136,8 @@ func (c *Content) LineStart(from, offset int64) (int64, error) {
 	return from, nil
 }
 
-// Search returns the offset of the first match between two offsets, or -1. The
-// function index finds a match of at most longest bytes, as [bytes.Index] does.
-func (c *Content) Search(from, to int64, longest int, index func([]byte) int) (int64, error) {
+// Search returns the offset of the first of the needles between two offsets, or -1.
+func (c *Content) Search(from, to int64, needles ...needle.Needle) (int64, error) {
 	const size = 128 << 10 // stays in the processor's cache
 	b := newBlock()
 	defer b.release()
@@ -145,12 +146,12 @@ func (c *Content) Search(from, to int64, longest int, index func([]byte) int) (i
 		if err != nil {
 			return -1, err
 		}
-		if i := index(data); i >= 0 {
+		if i := needle.Index(data, needles...); i >= 0 {
 			return from + int64(i), nil
 		}
 		if len(data) < size {
 			return -1, nil
 		}
-		from += int64(size - min(longest, size/2))
+		from += size - needle.MaxLength
 	}
 }

@@ -101,23 +101,30 @@ func (o *outliner) text(data []byte) []byte {
 func (o *outliner) keep(content []byte) {
 	o.out = append(o.out, content...)
 	if text := o.out[o.start:]; len(text) > 4*outlineEnds {
-		head, tail := outlineEnds, len(text)-outlineEnds
-		for head > 0 && !canCut(text, head) {
-			head--
-		}
-		for tail < len(text)-1 && !canCut(text, tail) {
-			tail++
-		}
-		if tail == len(text)-1 { // nothing but backslashes, which go in pairs
-			run := len(bytes.TrimRight(text[:tail], `\`))
-			tail = run + (tail-run)&^1
-		}
+		head, tail := cutPoints(text, outlineEnds)
 		gap := Gap
 		if bytes.IndexByte(text[head:tail], 0) >= 0 {
 			gap += "\x00" // damage must not vanish with the bytes around it
 		}
 		o.out = append(append(o.out[:o.start+head], gap...), text[tail:]...)
 	}
+}
+
+// cutPoints returns where to cut the content of a JSON string, so that at most
+// n bytes remain of each end and both can still be decoded.
+func cutPoints(text []byte, n int) (head, tail int) {
+	head, tail = n, len(text)-n
+	for head > 0 && !canCut(text, head) {
+		head--
+	}
+	for tail < len(text) && !canCut(text, tail) {
+		tail++
+	}
+	if tail == len(text) { // a run of backslashes, which go in pairs
+		run := len(bytes.TrimRight(text[:len(text)-n], `\`))
+		tail = run + (len(text)-n-run)&^1
+	}
+	return head, tail
 }
 
 // canCut reports whether offset i of a JSON string lies outside every character and escape.

@@ -3,7 +3,9 @@ package rollout
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 )
@@ -24,6 +26,26 @@ func (v Value) Is(text string) bool { return string(v.view()) == text }
 
 // Text returns a string's content.
 func (v Value) Text() string { return string(v.view()) }
+
+// Ends returns at least n bytes of each end of a long string, and does not
+// decode what lies between. It reports false if the string is not that long.
+func (v Value) Ends(n int) (head, tail string, ok bool) {
+	// Escapes make the content shorter than its spelling, but seldom by much.
+	for spelled := n + n/4; v.IsText() && len(v) > 3*spelled; spelled *= 2 {
+		text := v[1 : len(v)-1]
+		headEnd, tailStart := cutPoints(text, spelled)
+		head, tail = unquote(text[:headEnd]), unquote(text[tailStart:])
+		// The cuts may split a surrogate pair, so there must be some to spare.
+		if min(len(head), len(tail)) >= n+utf8.UTFMax {
+			return head, tail, true
+		}
+	}
+	return "", "", false
+}
+
+func unquote(content []byte) string {
+	return Value(slices.Concat([]byte(`"`), content, []byte(`"`))).Text()
+}
 
 // view returns a string's content without a copy, if that can be done.
 func (v Value) view() []byte {

@@ -1,0 +1,204 @@
+package history
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"strings"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// A call is a tool call by the model whose output has not come yet. A paginated
+// file has an item for most calls; a legacy file has little but call and output.
+type call struct {
+	id, name string
+	input    string // JSON arguments, or free text
+	settled  bool   // an event has told how it ended
+}
+
+func callOf(e *rollout.Entry) *call {
+	payload := e.Payload
+	switch kind := payload.Get("type"); {
+	case kind.Is("function_call"):
+		return &call{id: payload.Text("call_id"), name: payload.Text("name"), input: payload.Text("arguments")}
+	case kind.Is("custom_tool_call"):
+		return &call{id: payload.Text("call_id"), name: payload.Text("name"), input: payload.Text("input")}
+	case kind.Is("local_shell_call"):
+		return &call{id: payload.Text("call_id"), name: "shell", input: string(payload.Get("action"))}
+	}
+	return nil
+}
+
+func (c *call) argument(key string) rollout.Value {
+	return rollout.Value(strings.TrimSpace(c.input)).Get(key)
+}
+
+// commandLine returns the command of a call to any of the shell tools that Codex has had.
+func (c *call) commandLine() (line string, ok bool) {
+	switch c.name {
+	case "exec_command":
+		return c.argument("cmd").Text(), true
+	case "shell_command":
+		return c.argument("command").Text(), true
+	case "shell", "container.exec":
+		return record.CommandLine(c.argument("command").Texts()), true
+	}
+	return "", false
+}
+
+// patch returns the patch of a call to apply_patch, which the model may also make through the shell.
+func (c *call) patch() (patch string, ok bool) {
+	if c.name == "apply_patch" {
+		return cmp.Or(c.argument("input").Text(), c.input), true
+	}
+	if !strings.Contains(c.input, patchStart) {
+		return "", false
+	}
+	line, _ := c.commandLine()
+	return line, strings.HasPrefix(line, "apply_patch")
+}
+
+func (d *decoder) responseItem(e *rollout.Entry) {
+	if c := callOf(e); c != nil {
+		d.begin(e, c)
+		return
+	}
+	_, paginated := e.Ordinal()
+	switch kind := e.Kind(); kind {
+	case "function_call_output", "custom_tool_call_output":
+		d.finish(e, paginated)
+	case "message":
+		d.contextMessage(e, paginated)
+	case "web_search_call":
+		if !paginated {
+			d.add(e, d.tool(e.Payload.Text("id"), "web_search", e.Payload.Get("action", "query").Text(), "", false))
+		}
+	case "reasoning", "compaction", "context_compaction", "ghost_snapshot", "tool_search_output", "image_generation_call":
+	default:
+		d.add(e, &record.Other{Kind: kind})
+	}
+}
+
+func (d *decoder) begin(e *rollout.Entry, c *call) {
+	d.calls[c.id] = c
+	if _, isPatch := c.patch(); isPatch {
+		return
+	}
+	if _, isCommand := c.commandLine(); isCommand {
+		d.add(e, d.command(c, record.CommandRunning))
+	} else if c.name == "update_plan" {
+		plan := &record.Plan{Text: c.argument("explanation").Text()}
+		for step := range c.argument("plan").Elements() {
+			plan.Steps = append(plan.Steps, record.Step{Step: step.Get("step").Text(), Status: step.Get("status").Text()})
+		}
+		d.add(e, plan)
+	}
+}
+
+// settle notes that an event tells how a call ended, and returns the call's id.
+func (d *decoder) settle(id string) string {
+	if c := d.calls[id]; c != nil {
+		c.settled = true
+	}
+	d.withdraw(id)
+	return id
+}
+
+// finish decodes a call's output.
+func (d *decoder) finish(e *rollout.Entry, paginated bool) {
+	id := e.Payload.Text("call_id")
+	c, open := d.calls[id]
+	if delete(d.calls, id); !open {
+		c = d.recallCall(id, e.Offset)
+	}
+	if c == nil || c.settled || c.name == "update_plan" {
+		return
+	}
+	text := joinTexts(e.Payload.Get("output"), "\n")
+	_, isCommand := c.commandLine()
+	switch patch, isPatch := c.patch(); {
+	case isPatch:
+		out := parseOutput(text)
+		applied := out.exit != nil && *out.exit == 0 || strings.HasPrefix(out.text, "Success")
+		d.add(e, &record.Edit{ID: id, Changes: parsePatch(patch, d.folder(c), d.Full), Failed: !applied})
+	case c.name == "write_stdin" && !paginated:
+		if command := d.session(string(c.argument("session_id")), e.Offset); command != nil {
+			d.progress(e, command, parseOutput(text))
+		}
+	case isCommand && (!paginated || strings.HasPrefix(text, "exec_command failed")):
+		d.progress(e, c, parseOutput(text))
+	case !isCommand && c.name != "write_stdin": // of commands, items tell
+		d.add(e, d.tool(id, c.name, c.input, text, strings.HasPrefix(text, "unsupported ")))
+	}
+}
+
+// progress adds what an output tells of a command: that it has ended, or what it has printed meanwhile.
+func (d *decoder) progress(e *rollout.Entry, c *call, out output) {
+	state := record.CommandDone
+	if out.session != "" {
+		state, d.sessions[out.session] = record.CommandRunning, c
+		if out.text == "" {
+			return
+		}
+	}
+	d.withdraw(c.id)
+	command := d.command(c, state)
+	command.Exit, command.Result = out.exit, record.NewResult(out.text, d.Full)
+	d.add(e, command)
+}
+
+func (d *decoder) command(c *call, state record.CommandState) *record.Command {
+	line, _ := c.commandLine()
+	command := &record.Command{ID: c.id, Command: line, State: state}
+	if d.Types.Has(record.TypeCommand) {
+		command.Cwd = d.folder(c)
+	}
+	return command
+}
+
+// folder returns the folder in which a call runs.
+func (d *decoder) folder(c *call) string {
+	folder := cmp.Or(c.argument("workdir").Text(), c.argument("working_directory").Text())
+	if path.IsAbs(folder) {
+		return folder
+	}
+	return path.Join(d.recall(&d.cwd, cwdOf, `"cwd"`), folder)
+}
+
+// recallCall finds a call that was made before this run began, within its turn.
+func (d *decoder) recallCall(id string, before int64) *call {
+	settled := false
+	for e, err := range d.from.backward(before, holding(id, turnStarted)) {
+		if d.fail(err) || e.Kind() == turnStarted {
+			break
+		}
+		if c := callOf(e); c != nil && c.id == id {
+			c.settled = settled
+			return c
+		}
+		settled = settled || e.Item.Get("id").Is(id) || settlingKinds[e.Kind()] && e.Payload.Get("call_id").Is(id)
+	}
+	return nil
+}
+
+var settlingKinds = map[string]bool{"exec_command_end": true, "patch_apply_end": true, "mcp_tool_call_end": true}
+
+// session returns the command that runs in a session, if an event has not told of its end.
+func (d *decoder) session(id string, before int64) *call {
+	if c, known := d.sessions[id]; known {
+		return c
+	}
+	mark := []byte(stillRunning + id + `\n`)
+	for e, err := range d.from.backward(before, func(line []byte) bool { return bytes.Contains(line, mark) }) {
+		if d.fail(err) {
+			break
+		}
+		if c := d.recallCall(e.Payload.Text("call_id"), e.Offset); c != nil && c.name == "exec_command" {
+			d.sessions[id] = c
+			break
+		}
+	}
+	return d.sessions[id]
+}

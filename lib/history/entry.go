@@ -1,0 +1,120 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// Most content stands twice in a file: as a response_item, which is what the
+// model sees, and as an event_msg, which is what the user sees. Events come from
+// the second wherever it exists.
+
+// entry decodes one record.
+func (d *decoder) entry(e *rollout.Entry) {
+	d.turn.learn(turnOf(e))
+	switch kind := e.Top.Get("type"); {
+	case kind.Is("event_msg"):
+		d.eventMessage(e)
+	case kind.Is("response_item"):
+		d.responseItem(e)
+	case kind.Is("turn_context"):
+		d.cwd.learn(cwdOf(e))
+	case kind.Is("session_meta"):
+		d.cwd.learn(cwdOf(e))
+		d.header(e)
+	case kind.Is("token_usage_record"), kind.Is("world_state"), kind.Is("compacted"), kind.Is("inter_agent_communication_metadata"):
+	default:
+		d.add(e, &record.Other{Kind: cmp.Or(kind.Text(), "untyped")})
+	}
+}
+
+func cwdOf(e *rollout.Entry) string {
+	if kind := e.Top.Get("type"); kind.Is("turn_context") || kind.Is("session_meta") {
+		return e.Payload.Text("cwd")
+	}
+	return ""
+}
+
+func (d *decoder) header(e *rollout.Entry) {
+	base := e.Payload.Get("history_base", "thread_id")
+	if !base.Present() {
+		return
+	}
+	if _, err := d.history.before(d.from.span); !d.fail(err) && d.from.orphaned {
+		detail := fmt.Sprintf("the earlier history is in the file of %s, which is gone", base.Text())
+		d.add(e, &record.Damage{Kind: "missing_parent", Path: d.from.Path, Offset: e.Offset, Detail: detail})
+	}
+}
+
+func (d *decoder) eventMessage(e *rollout.Entry) {
+	payload := e.Payload
+	switch kind := e.Kind(); kind {
+	case "item_completed":
+		d.item(e)
+	case "token_count":
+		d.usage(e)
+	case turnStarted, turnComplete, turnAborted:
+		d.turnMark(e)
+	case "thread_settings_applied", "thread_name_updated", "agent_reasoning_raw_content", rolledBack:
+
+	// The rest stand in legacy files only.
+	case "user_message":
+		d.add(e, legacyUser(payload))
+	case "agent_message":
+		d.add(e, &record.Agent{Text: payload.Text("message"), Phase: record.PhaseOf(payload.Text("phase"))})
+	case "agent_reasoning":
+		d.add(e, &record.Reasoning{Text: payload.Text("text")})
+	case "context_compacted":
+		d.add(e, &record.Compaction{})
+	case "exec_command_end":
+		d.add(e, d.finishedCommand(d.settle(payload.Text("call_id")), payload))
+	case "patch_apply_end":
+		d.add(e, d.edit(d.settle(payload.Text("call_id")), payload))
+	case "mcp_tool_call_end":
+		result := payload.Get("result")
+		d.add(e, d.mcpCall(d.settle(payload.Text("call_id")), payload.Get("invocation").Object(), result.Get("Ok"), result.Get("Err")))
+	case "web_search_end", "view_image_tool_call": // told by their response items
+	default:
+		d.add(e, &record.Other{Kind: kind, Text: record.Preview(payload.Text("message"))})
+	}
+}
+
+func (d *decoder) turnMark(e *rollout.Entry) {
+	turn, err := d.from.turnEvent(e)
+	if d.fail(err) {
+		return
+	}
+	d.release(true)
+	clear(d.calls)
+	d.add(e, turn)
+}
+
+func (d *decoder) usage(e *rollout.Entry) {
+	if !d.Types.Has(record.TypeUsage) && e.Damage == "" {
+		return
+	}
+	info := e.Payload.Get("info").Object()
+	total := info.Get("total_token_usage").Object()
+	if len(total) == 0 {
+		return // it tells only of rate limits
+	}
+	d.add(e, &record.Usage{
+		InputTokens:   total.Get("input_tokens").Int(),
+		CachedTokens:  total.Get("cached_input_tokens").Int(),
+		OutputTokens:  total.Get("output_tokens").Int(),
+		TotalTokens:   total.Get("total_tokens").Int(),
+		ContextTokens: info.Get("last_token_usage", "total_tokens").Int(),
+		ContextWindow: info.Get("model_context_window").Int(),
+	})
+}
+
+func legacyUser(payload rollout.Object) *record.User {
+	user := &record.User{Text: payload.Text("message"), Key: record.KeyOf(payload.Text("client_id"))}
+	for _, image := range append(payload.Get("images").Texts(), payload.Get("local_images").Texts()...) {
+		user.Images = append(user.Images, record.ImageRef(image))
+	}
+	return user
+}

@@ -1,0 +1,178 @@
+// Package history turns a thread's rollout files into events and a status.
+//
+// A history is a chain of spans, one for each file: a fork or a revert begins a
+// new file and leaves what came before in the old one. Reading can start at any
+// line. What it needs to know of earlier lines it looks up when the need
+// arises, so the cost of a read does not depend on the size of the thread.
+package history
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/rollout"
+)
+
+// History is a thread's history as it stood when it was opened. It is not safe
+// for concurrent use.
+type History struct {
+	Address string // the "thread" field of its records
+
+	dir  home.Dir
+	last *span
+}
+
+// Open opens the history that ends in file. The files that it began in are looked for in dir.
+func Open(dir home.Dir, file rollout.File) (*History, error) {
+	content, err := rollout.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	return &History{Address: cmp.Or(file.Thread, file.Path), dir: dir, last: newSpan(content)}, nil
+}
+
+// Close closes the files.
+func (h *History) Close() (err error) {
+	for s := h.last; s != nil; s = s.earlier {
+		err = errors.Join(err, s.Close())
+	}
+	return err
+}
+
+// Content returns the file that the history ends in.
+func (h *History) Content() *rollout.Content { return h.last.Content }
+
+// Header returns the header of that file.
+func (h *History) Header() (rollout.Header, error) { return h.last.header() }
+
+// A span is the part of one file that belongs to a history.
+type span struct {
+	*rollout.Content
+	end            int64
+	tag            uint32 // names the file in cursors
+	earlier, later *span
+	orphaned       bool // the file that it began in is gone
+
+	cachedHeader *rollout.Header
+}
+
+func newSpan(content *rollout.Content) *span {
+	return &span{Content: content, end: rollout.End, tag: checksum([]byte(content.ID))}
+}
+
+func (s *span) header() (rollout.Header, error) {
+	if s.cachedHeader == nil {
+		header, err := s.Header()
+		if err != nil {
+			return header, err
+		}
+		s.cachedHeader = &header
+	}
+	return *s.cachedHeader, nil
+}
+
+func (s *span) size() (int64, error) {
+	if s.end != rollout.End {
+		return s.end, nil
+	}
+	return s.Size()
+}
+
+// A position lies between two lines, or after some of the events of a line.
+type position struct {
+	*span
+	offset int64
+	skip   int // events of the line at offset that lie before the position
+}
+
+// before returns the span before s, or nil if the history begins with s.
+func (h *History) before(s *span) (*span, error) {
+	if s.earlier != nil || s.orphaned {
+		return s.earlier, nil
+	}
+	header, err := s.header()
+	if err != nil || header.Base == nil {
+		return nil, err
+	}
+	file, err := rollout.FindID(h.dir, header.Base.ID)
+	if errors.Is(err, fault.NotFound) || err == nil && s.leadsTo(file) {
+		s.orphaned = true
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	content, err := rollout.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	s.earlier = newSpan(content)
+	s.earlier.later = s
+	s.earlier.end, err = inheritedBytes(content, header.Base)
+	return s.earlier, err
+}
+
+// leadsTo reports whether file is s or comes after it, so that it cannot come before.
+func (s *span) leadsTo(file rollout.File) bool {
+	return s != nil && (s.ID == file.ID || s.later.leadsTo(file))
+}
+
+// inheritedBytes returns where base ends in its file. Once a script has saved
+// that file again, the offset is wrong, but the ordinal still holds.
+func inheritedBytes(content *rollout.Content, base *rollout.Base) (int64, error) {
+	for line, err := range content.LinesBackward(0, base.EndOffset) {
+		if err == nil && !line.Unfinished() {
+			if ordinal, _ := rollout.Parse(line).Ordinal(); ordinal == base.EndOrdinal-1 {
+				return base.EndOffset, nil
+			}
+		}
+		break
+	}
+	for entry, err := range content.Entries(0, rollout.End) {
+		if err != nil {
+			return 0, err
+		}
+		if ordinal, ok := entry.Ordinal(); ok && ordinal >= base.EndOrdinal {
+			return entry.Offset, nil
+		}
+	}
+	return content.Size()
+}
+
+// start returns the position before the first line.
+func (h *History) start() (position, error) {
+	for s := h.last; ; {
+		earlier, err := h.before(s)
+		if earlier == nil || err != nil {
+			return position{span: s}, err
+		}
+		s = earlier
+	}
+}
+
+// backward yields the entries of one span that end by offset and for which
+// worth reports true, the latest first. Most lines are thus never parsed.
+func (s *span) backward(offset int64, worth func(line []byte) bool) iter.Seq2[*rollout.Entry, error] {
+	return func(yield func(*rollout.Entry, error) bool) {
+		for line, err := range s.LinesBackward(0, offset) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !worth(line.Bytes) {
+				continue
+			}
+			entry := rollout.Parse(line)
+			for i := len(entry.Salvaged) - 1; i >= 0; i-- {
+				if !yield(&entry.Salvaged[i], nil) {
+					return
+				}
+			}
+			if len(entry.Top) > 0 && !yield(entry, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package history
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// item decodes an item_completed entry.
+func (d *decoder) item(e *rollout.Entry) {
+	item := e.Item
+	switch kind := item.Text("type"); kind {
+	case "UserMessage":
+		d.add(e, userItem(item))
+	case "AgentMessage":
+		d.settle(item.Text("id")) // the model can send a message through a tool
+		d.add(e, &record.Agent{Text: joinTexts(item.Get("content"), ""), Phase: record.PhaseOf(item.Text("phase"))})
+	case "Reasoning":
+		if text := strings.Join(item.Get("summary_text").Texts(), "\n"); text != "" {
+			d.add(e, &record.Reasoning{Text: text})
+		}
+	case "Plan":
+		d.add(e, &record.Plan{Text: item.Text("text")})
+	case "ContextCompaction":
+		d.add(e, &record.Compaction{})
+	case "HookPrompt":
+		d.hookPrompt(e, joinTexts(item.Get("fragments"), "\n"))
+	default:
+		d.add(e, d.callItem(d.settle(item.Text("id")), kind, item))
+	}
+}
+
+// callItem describes an item that is the result of a call.
+func (d *decoder) callItem(id, kind string, item rollout.Object) record.Event {
+	failed := item.Get("status").Is("failed")
+	switch kind {
+	case "CommandExecution":
+		return d.finishedCommand(id, item)
+	case "FileChange":
+		return d.edit(id, item)
+	case "McpToolCall":
+		return d.mcpCall(id, item, item.Get("result"), item.Get("error", "message"))
+	case "DynamicToolCall":
+		return d.tool(id, item.Text("tool"), canonical(item.Get("arguments")), joinTexts(item.Get("content_items"), "\n"), failed)
+	case "CollabAgentToolCall":
+		return d.tool(id, item.Text("tool"), item.Text("prompt"), strings.Join(item.Get("receiver_thread_ids").Texts(), "\n"), failed)
+	case "WebSearch":
+		return d.tool(id, "web_search", item.Text("query"), "", false)
+	case "ImageView":
+		return d.tool(id, "view_image", record.PathOf(item.Text("path")), "", false)
+	case "Extension":
+		kind = cmp.Or(item.Text("kind"), kind)
+	}
+	return &record.Other{Kind: kind, Text: record.Preview(cmp.Or(item.Text("text"), item.Text("query")))}
+}
+
+func userItem(item rollout.Object) *record.User {
+	user := &record.User{Key: record.KeyOf(item.Text("client_id"))}
+	var texts []string
+	for element := range item.Get("content").Elements() {
+		switch part := element.Object(); part.Text("type") {
+		case "text":
+			texts = append(texts, part.Text("text"))
+		case "image", "local_image":
+			user.Images = append(user.Images, record.ImageRef(cmp.Or(part.Text("image_url"), part.Text("path"))))
+		}
+	}
+	user.Text = strings.Join(texts, "\n")
+	return user
+}
+
+// hookPrompt decodes what a Stop hook told the model.
+func (d *decoder) hookPrompt(e *rollout.Entry, text string) {
+	messages := record.OpenEnvelopes(text)
+	if len(messages) == 0 {
+		d.add(e, &record.Other{Kind: "HookPrompt", Text: record.Preview(text)})
+	}
+	for _, message := range messages {
+		d.add(e, message)
+	}
+}
+
+func (d *decoder) finishedCommand(id string, fields rollout.Object) *record.Command {
+	command := &record.Command{ID: id, State: record.CommandDone}
+	if !d.Types.Has(record.TypeCommand) {
+		return command
+	}
+	command.Command, command.Cwd = record.CommandLine(fields.Get("command").Texts()), record.PathOf(fields.Text("cwd"))
+	command.Result = d.result(fields.Get("aggregated_output"))
+	if exit := fields.Get("exit_code"); exit.Present() && !fields.Get("status").Is("declined") {
+		command.Exit = new(int(exit.Int()))
+	}
+	return command
+}
+
+// result returns a string as output, and decodes no more of it than is kept.
+func (d *decoder) result(output rollout.Value) record.Result {
+	if !d.Full {
+		if head, tail, cut := output.Ends(record.KeptBytes + len(record.Gap)); cut {
+			return record.NewResult(head+tail, false)
+		}
+	}
+	return record.NewResult(output.Text(), d.Full)
+}
+
+func (d *decoder) edit(id string, fields rollout.Object) *record.Edit {
+	status := fields.Get("status")
+	edit := &record.Edit{ID: id, Failed: status.Is("failed") || status.Is("declined") || string(fields.Get("success")) == "false"}
+	for path, value := range fields.Get("changes").Members() {
+		fields := value.Object()
+		change := record.NewChange(string(path), fields.Text("type"), cmp.Or(fields.Text("unified_diff"), fields.Text("content")), d.Full)
+		change.MovedTo = fields.Text("move_path")
+		edit.Changes = append(edit.Changes, change)
+	}
+	slices.SortFunc(edit.Changes, func(a, b record.Change) int { return strings.Compare(a.Path, b.Path) })
+	return edit
+}
+
+func (d *decoder) mcpCall(id string, call rollout.Object, result, failure rollout.Value) *record.Tool {
+	failed := failure.Present() || string(result.Get("isError")) == "true"
+	output := cmp.Or(failure.Text(), joinTexts(result.Get("content"), "\n"))
+	return d.tool(id, call.Text("server")+"."+call.Text("tool"), canonical(call.Get("arguments")), output, failed)
+}
+
+func (d *decoder) tool(id, name, input, output string, failed bool) *record.Tool {
+	tool := &record.Tool{ID: id, Name: name, Failed: failed, Result: record.NewResult(output, d.Full)}
+	input, truncated := record.Clip(input, d.Full)
+	tool.Input, tool.Truncated = input, tool.Truncated || truncated
+	return tool
+}
+
+// joinTexts returns a string, or the texts in a list of parts with a mark for each image.
+func joinTexts(content rollout.Value, separator string) string {
+	if content.IsText() {
+		return content.Text()
+	}
+	var texts []string
+	for element := range content.Elements() {
+		part := element.Object()
+		if text := part.Get("text"); text.IsText() {
+			texts = append(texts, text.Text())
+		} else if strings.HasSuffix(strings.ToLower(part.Text("type")), "image") {
+			texts = append(texts, "[image]")
+		}
+	}
+	return strings.Join(texts, separator)
+}
+
+// canonical returns JSON in one spelling, however the file was saved.
+func canonical(value rollout.Value) string {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.UseNumber()
+	var decoded any
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if decoder.Decode(&decoded) != nil || decoded == nil || encoder.Encode(decoded) != nil {
+		return ""
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}

@@ -1,0 +1,77 @@
+package history
+
+import (
+	"path"
+	"strconv"
+	"strings"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+const stillRunning = "Process running with session ID "
+
+// output is what a shell tool told the model.
+type output struct {
+	text    string
+	exit    *int
+	session string // set if the command is still running
+}
+
+// parseOutput reads any of the forms that Codex has used: lines of facts before
+// "Output:", or JSON. A patch that went through the shell has both.
+func parseOutput(text string) output {
+	if wrapped := rollout.Value(text); wrapped.Get("metadata", "exit_code").Present() {
+		return output{text: wrapped.Get("output").Text(), exit: new(int(wrapped.Get("metadata", "exit_code").Int()))}
+	}
+	facts, body, found := strings.Cut(text, "\nOutput:\n")
+	if !found {
+		return output{text: text}
+	}
+	out := output{text: body}
+	for fact := range strings.SplitSeq(facts, "\n") {
+		code, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(fact, "Process exited with code "), "Exit code: "))
+		if err == nil {
+			out.exit = &code
+		} else if session, ok := strings.CutPrefix(fact, stillRunning); ok {
+			out.session = session
+		}
+	}
+	if out.exit == nil && out.session == "" && !strings.Contains(facts, "\n") {
+		return parseOutput(body)
+	}
+	return out
+}
+
+const patchStart = "*** Begin Patch"
+
+var patchKinds = map[string]string{"*** Add File": "add", "*** Update File": "update", "*** Delete File": "delete"}
+
+// parsePatch reads the argument of apply_patch. Its paths are relative to folder.
+func parsePatch(patch, folder string, full bool) []record.Change {
+	changes := []record.Change{}
+	var diffs [][]byte
+	absolute := func(name string) string {
+		if name = strings.TrimSpace(name); path.IsAbs(name) {
+			return name
+		}
+		return path.Join(folder, name)
+	}
+	patch, _, _ = strings.Cut(patch, "\n*** End Patch")
+	for line := range strings.Lines(patch + "\n") {
+		last := len(changes) - 1
+		switch directive, name, _ := strings.Cut(line, ": "); {
+		case patchKinds[directive] != "":
+			changes, diffs = append(changes, record.Change{Path: absolute(name), Kind: patchKinds[directive]}), append(diffs, nil)
+		case last < 0 || strings.HasPrefix(line, "*** End of File"):
+		case directive == "*** Move to":
+			changes[last].MovedTo = absolute(name)
+		default:
+			diffs[last] = append(diffs[last], line...)
+		}
+	}
+	for i, diff := range diffs {
+		changes[i].Diff, changes[i].Truncated = record.Clip(string(diff), full)
+	}
+	return changes
+}

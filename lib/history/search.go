@@ -1,0 +1,59 @@
+package history
+
+import (
+	"context"
+
+	"cx/lib/needle"
+	"cx/lib/source"
+)
+
+// Search emits the events of the lines that hold any of the needles, and some
+// events that follow them. It decodes nothing else, and so is as fast as the
+// bytes can be read. With inherited false it leaves out what a fork took from its parent.
+func (h *History) Search(ctx context.Context, needles []needle.Needle, detail source.Detail, inherited bool, emit Emit) error {
+	spans := []*span{h.last}
+	for inherited || spans[0].ID != spans[0].Thread {
+		earlier, err := h.before(spans[0])
+		if err != nil {
+			return err
+		} else if earlier == nil || !inherited && earlier.Thread != h.last.Thread {
+			break
+		}
+		spans = append([]*span{earlier}, spans...)
+	}
+	for _, s := range spans {
+		if err := h.searchSpan(ctx, s, needles, detail, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Needle, detail source.Detail, emit Emit) error {
+	var holes []hole
+	// Where hits are dense, ever longer runs spare the cost of starting one.
+	const shortestRun, longestRun = 1 << 10, 16 << 20
+	for at, run, first := int64(0), int64(shortestRun), true; ; first = false {
+		hit, err := s.Search(at, s.end, needles...)
+		if hit < 0 || err != nil {
+			return err
+		}
+		if first {
+			if holes, err = s.holesAfter(hit); err != nil {
+				return err
+			}
+		}
+		if run = min(2*run, longestRun); hit-at > 32*shortestRun {
+			run = shortestRun
+		}
+		start, err := s.LineStart(at, hit+1)
+		if err != nil {
+			return err
+		}
+		end, err := newDecoder(h, position{span: s, offset: start}, detail, emit).run(ctx, holes, hit+run)
+		if err != nil || end.offset <= hit {
+			return err
+		}
+		at = end.offset
+	}
+}

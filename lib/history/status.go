@@ -1,0 +1,134 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// errGrown says that more was written since the history was opened, and that
+// the history now holds it.
+var errGrown = errors.New("the file has grown")
+
+// Status returns the thread's status at the end of the history.
+func (h *History) Status(ctx context.Context) (*record.Status, error) {
+	for {
+		if status, err := h.status(ctx); !errors.Is(err, errGrown) {
+			return status, err
+		}
+	}
+}
+
+// Glance is like Status, but spares the reading of an idle thread's header, and so names no parent for it.
+func (h *History) Glance(ctx context.Context) (*record.Status, error) {
+	status, err := h.end()
+	if err != nil {
+		return nil, err
+	}
+	turn, err := h.last.latestTurn()
+	if err != nil || turn == nil || turn.State != record.TurnCompleted {
+		return h.Status(ctx)
+	}
+	status.Turn, status.LastTurn = turn.Turn, turn.State
+	return status, nil
+}
+
+func (h *History) status(ctx context.Context) (*record.Status, error) {
+	status, err := h.end()
+	if err != nil {
+		return nil, err
+	}
+	header, err := h.Header()
+	if err != nil {
+		return nil, err
+	}
+	status.Parent = header.Parent
+	turn, err := h.ownLatestTurn(header)
+	if err != nil || turn == nil {
+		return status, err
+	}
+	status.Turn, status.LastTurn, status.Failure = turn.Turn, turn.State, turn.Failure
+	switch turn.State {
+	case record.TurnFailed:
+		status.Status = record.Failed
+	case record.TurnStarted:
+		status.Status, status.Reason, err = h.judgeOpenTurn(ctx, header)
+	}
+	return status, err
+}
+
+// end returns an idle status with the cursor and the time of the last whole line.
+func (h *History) end() (status *record.Status, err error) {
+	status = &record.Status{Place: record.Place{Thread: h.Address}, Status: record.Idle}
+	for line, err := range h.last.LinesBackward(0, rollout.End) {
+		if err != nil {
+			return nil, err
+		}
+		if entry := rollout.Parse(line); !beingWritten(entry) {
+			status.Time = entry.Time()
+			if status.Cursor, err = h.cursorAfter(h.last, line); err != nil {
+				return nil, err
+			}
+			break
+		}
+	}
+	if status.Time.IsZero() {
+		status.Time = h.last.Info.ModTime().UTC().Truncate(time.Millisecond)
+	}
+	if status.Cursor == "" {
+		status.Cursor, err = h.cursorAt(position{span: h.last})
+	}
+	return status, err
+}
+
+// ownLatestTurn returns the latest turn, unless a fork inherited it or a revert
+// went back to it: whatever became of such a turn, the thread is now at rest.
+func (h *History) ownLatestTurn(header rollout.Header) (*record.Turn, error) {
+	turn, err := h.last.latestTurn()
+	if turn == nil || err != nil || header.ForkedFrom == "" || header.Paginated {
+		return turn, err
+	}
+	// A legacy fork holds a copy of its parent's lines. Ids tell which are older than it.
+	began, timed := rollout.Born(turn.Turn)
+	if forked, _ := rollout.Born(header.Thread); timed && began.Before(forked) {
+		return nil, nil
+	}
+	return turn, nil
+}
+
+func (h *History) judgeOpenTurn(ctx context.Context, header rollout.Header) (status record.Activity, reason string, err error) {
+	switch owned, err := h.owned(ctx); {
+	case err != nil:
+		return record.Unknown, "cannot tell who owns the open turn: " + err.Error(), ctx.Err()
+	case owned:
+		return record.Running, "", nil
+	}
+	// The owner may have ended the turn and left since the file was opened.
+	if err := h.refresh(); err != nil {
+		return "", "", err
+	}
+	if _, err := os.Stat(rollout.LockPath(h.dir, header.Thread)); err != nil && !header.Locks() {
+		return record.Unknown, "a turn is open, and this thread's Codex takes no writer locks", nil
+	}
+	return record.Crashed, "", nil
+}
+
+func (h *History) owned(ctx context.Context) (bool, error) {
+	header, err := h.Header()
+	if err != nil {
+		return false, err
+	}
+	return rollout.Owned(ctx, h.dir, header.Thread)
+}
+
+// refresh takes in what was appended to the last file, and then returns errGrown.
+func (h *History) refresh() error {
+	if grown, err := h.last.Refresh(); !grown {
+		return err
+	}
+	return errGrown
+}

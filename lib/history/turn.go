@@ -1,0 +1,106 @@
+package history
+
+import (
+	"time"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// The kinds of entry that mark a turn.
+const (
+	turnStarted  = "task_started"
+	turnComplete = "task_complete"
+	turnAborted  = "turn_aborted"
+)
+
+// turnOf returns the turn that an entry shows to be the latest, if any. A
+// command's item shows nothing: it can come long after its turn has ended.
+func turnOf(e *rollout.Entry) string {
+	kind, item := e.Payload.Get("type"), e.Item.Get("type")
+	switch {
+	case kind.Is(turnStarted), kind == nil && e.Top.Get("type").Is("turn_context"),
+		item.Is("UserMessage"), item.Is("AgentMessage"), item.Is("Reasoning"):
+		return e.Payload.Text("turn_id")
+	case kind.Is("function_call"):
+		return e.Payload.Get("internal_chat_message_metadata_passthrough", "turn_id").Text()
+	}
+	return ""
+}
+
+// turnEvent describes an entry that marks a turn.
+func (s *span) turnEvent(e *rollout.Entry) (turn *record.Turn, err error) {
+	turn = &record.Turn{Place: record.Place{Turn: e.Payload.Text("turn_id")}}
+	switch failure := e.Payload.Get("error"); {
+	case e.Kind() == turnStarted:
+		turn.State = record.TurnStarted
+	case failure.Present():
+		turn.State, turn.Error, turn.Code = record.TurnFailed, failure.Get("message").Text(), failure.Get("codex_error_info").Variant()
+		if turn.Code == record.UsageLimit {
+			turn.ResetsAt, err = s.limitReset(e.Offset)
+		}
+	case e.Kind() == turnAborted:
+		turn.State = record.TurnInterrupted
+	default:
+		turn.State = record.TurnCompleted
+	}
+	return turn, err
+}
+
+// limitReset returns when the usage limit that ended a turn at offset is lifted, if the file tells.
+func (s *span) limitReset(offset int64) (time.Time, error) {
+	for e, err := range s.backward(offset, holding("token_count", turnStarted)) {
+		if err != nil || e.Kind() == turnStarted {
+			return time.Time{}, err
+		}
+		if e.Kind() != "token_count" {
+			continue
+		}
+		limits := e.Payload.Get("rate_limits").Object()
+		reset := limits.Get("primary", "resets_at").Int()
+		// The weekly window outlasts the other, if it is the one that is used up.
+		if weekly := limits.Get("secondary"); weekly.Get("used_percent").Int() >= 100 {
+			reset = max(reset, weekly.Get("resets_at").Int())
+		}
+		if reset > 0 {
+			return time.Unix(reset, 0).UTC(), nil
+		}
+	}
+	return time.Time{}, nil
+}
+
+// latestTurn returns the last mark of the latest turn in the span, or nil if it has none.
+//
+// That need not be the last mark in the file: a repair ends an old turn by
+// appending to it. Nor need the start of an open turn be found, which may lie
+// gigabytes back.
+func (s *span) latestTurn() (*record.Turn, error) {
+	const doubt = 64 << 10 // how far behind its turn's end a late entry may stand
+	var open *record.Turn
+	var openAt int64
+	ended := map[string]*record.Turn{}
+	for e, err := range s.backward(s.end, holding(`"turn_`, `"task_`, rolledBack)) {
+		if err != nil || open != nil && e.End < openAt-doubt {
+			return open, err
+		}
+		switch kind, id := e.Kind(), turnOf(e); {
+		case kind == rolledBack && open == nil:
+			return nil, nil
+		case kind == turnComplete || kind == turnAborted:
+			turn, err := s.turnEvent(e)
+			if err != nil || turn.Turn == "" || open == nil && kind == turnComplete || open != nil && open.Turn == turn.Turn {
+				return turn, err
+			}
+			ended[turn.Turn] = turn
+		case open == nil && ended[id] != nil:
+			return ended[id], nil
+		case kind == turnStarted && open != nil:
+			return open, nil
+		case kind == turnStarted:
+			return s.turnEvent(e)
+		case id != "" && open == nil:
+			open, openAt = &record.Turn{Place: record.Place{Turn: id}, State: record.TurnStarted}, e.Offset
+		}
+	}
+	return open, nil
+}
