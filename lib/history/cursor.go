@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"strings"
+	"time"
 
 	"cx/lib/fault"
 	"cx/lib/rollout"
@@ -84,6 +85,30 @@ func (p position) sumBefore() (uint32, error) {
 		return 0, err
 	}
 	return checksum(data[bytes.LastIndexByte(data[:len(data)-1], '\n')+1:]), nil
+}
+
+// FirstCursor returns the cursor at the start of a thread that has no file yet.
+func FirstCursor(thread string) string {
+	tag := checksum([]byte(thread))
+	return cursor{thread: tag, file: tag}.String()
+}
+
+// CursorSince returns the cursor before the first of the thread's own lines
+// that was written after t. What a fork inherited is not its own.
+func (h *History) CursorSince(t time.Time) (string, error) {
+	header, err := h.Header()
+	if err != nil {
+		return "", err
+	}
+	for entry, err := range h.last.backward(rollout.End, func([]byte) bool { return true }) {
+		if err != nil {
+			return "", err
+		}
+		if written := entry.Time(); !written.IsZero() && !written.After(t) || header.Inherited(entry.Payload.Text("turn_id")) {
+			return h.cursorAfter(h.last, entry.Line)
+		}
+	}
+	return h.cursorAt(position{span: h.last})
 }
 
 // RewrittenError says that the history no longer holds a cursor's position.

@@ -48,6 +48,14 @@ func (h *History) Content() *rollout.Content { return h.last.Content }
 // Header returns the header of that file.
 func (h *History) Header() (rollout.Header, error) { return h.last.header() }
 
+// Begun reports whether the file has a first line yet. Until it has, what it goes on from is not known.
+func (h *History) Begun() (bool, error) {
+	for line, err := range h.last.Lines(0, rollout.End) {
+		return err == nil && !line.Unfinished(), err
+	}
+	return false, nil
+}
+
 // A span is the part of one file that belongs to a history.
 type span struct {
 	*rollout.Content

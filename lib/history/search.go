@@ -2,8 +2,10 @@ package history
 
 import (
 	"context"
+	"errors"
 
 	"cx/lib/needle"
+	"cx/lib/record"
 	"cx/lib/source"
 )
 
@@ -56,4 +58,21 @@ func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Need
 		}
 		at = end.offset
 	}
+}
+
+// FirstMessage returns the text of the first thing that the user said.
+func (h *History) FirstMessage(ctx context.Context) (text string, err error) {
+	found := errors.New("found")
+	needles := []needle.Needle{needle.Exact(`"UserMessage"`), needle.Exact(`"user_message"`)}
+	err = h.Search(ctx, needles, source.Detail{Types: record.Types{record.TypeUser}}, true, func(event record.Event) error {
+		if user, ok := event.(*record.User); ok {
+			text = user.Text
+			return found
+		}
+		return nil
+	})
+	if errors.Is(err, found) {
+		err = nil
+	}
+	return text, err
 }

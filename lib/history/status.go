@@ -89,13 +89,8 @@ func (h *History) end() (status *record.Status, err error) {
 // went back to it: whatever became of such a turn, the thread is now at rest.
 func (h *History) ownLatestTurn(header rollout.Header) (*record.Turn, error) {
 	turn, err := h.last.latestTurn()
-	if turn == nil || err != nil || header.ForkedFrom == "" || header.Paginated {
-		return turn, err
-	}
-	// A legacy fork holds a copy of its parent's lines. Ids tell which are older than it.
-	began, timed := rollout.Born(turn.Turn)
-	if forked, _ := rollout.Born(header.Thread); timed && began.Before(forked) {
-		return nil, nil
+	if turn == nil || err != nil || header.Inherited(turn.Turn) {
+		return nil, err
 	}
 	return turn, nil
 }

@@ -149,6 +149,7 @@ type Approval struct {
 	Files      []string `json:"files,omitempty"`
 	Reason     string   `json:"reason,omitempty"`
 	Options    []string `json:"options,omitempty"`
+	Parent     string   `json:"parent,omitempty"` // the watched thread, if the request is its sub-agent's
 	Answerable bool     `json:"answerable"`
 }
 

@@ -18,6 +18,9 @@ import (
 // lie below it, parents first and oldest first, and last the archive. Some may not exist.
 func Folders(dir home.Dir) ([]string, error) { return foldersSince(dir, "") }
 
+// RecentFolders is like [Folders], but leaves out the days in which no new file can appear.
+func RecentFolders(dir home.Dir) ([]string, error) { return foldersSince(dir, earliestDay(time.Now())) }
+
 // foldersSince leaves out the folders of days before since, given as YYYY/MM/DD.
 func foldersSince(dir home.Dir, since string) ([]string, error) {
 	root := dir.Path(LiveFolder)
@@ -43,9 +46,6 @@ func foldersSince(dir home.Dir, since string) ([]string, error) {
 	return append(folders, dir.Path(ArchiveFolder)), nil
 }
 
-// FilesIn returns the rollout files in one folder.
-func FilesIn(folder string) ([]File, error) { return filesIn(folder, "") }
-
 func filesIn(folder, nameHolds string) ([]File, error) {
 	names, err := readNames(folder)
 	var files []File
@@ -60,16 +60,29 @@ func filesIn(folder, nameHolds string) ([]File, error) {
 	return files, err
 }
 
-// readNames lists a folder. One that does not exist is empty.
 func readNames(folder string) ([]string, error) {
-	dir, err := os.OpenFile(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, nil
-	} else if err != nil {
+	dir, names, err := openFolder(folder)
+	if dir == nil {
 		return nil, err
 	}
-	defer dir.Close()
-	return dir.Readdirnames(0)
+	return names, dir.Close()
+}
+
+// openFolder opens and lists a folder. It returns no file and no error if there is none.
+func openFolder(folder string) (*os.File, []string, error) {
+	// Unlike os.Open, this spares the system calls that prepare a file for polling.
+	fd, err := syscall.Open(folder, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, &fs.PathError{Op: "open", Path: folder, Err: err}
+	}
+	dir := os.NewFile(uintptr(fd), folder)
+	names, err := dir.Readdirnames(0)
+	if err != nil {
+		return nil, nil, errors.Join(err, dir.Close())
+	}
+	return dir, names, nil
 }
 
 // Files returns every rollout file of a home, archived and superseded ones too.
@@ -93,18 +106,21 @@ func filesSince(dir home.Dir, since, nameHolds string) ([]File, error) {
 
 // Current keeps, of each thread's files, the one that Codex would go on with.
 // It reuses the slice.
-func Current(files []File) []File {
-	index := make(map[string]int, len(files))
-	current := files[:0]
-	for _, file := range files {
+func Current(files []File) []File { return current(files, func(f File) File { return f }) }
+
+func current[T any](items []T, fileOf func(T) File) []T {
+	index := make(map[string]int, len(items))
+	kept := items[:0]
+	for _, item := range items {
+		file := fileOf(item)
 		if i, seen := index[file.Thread]; !seen {
-			index[file.Thread] = len(current)
-			current = append(current, file)
-		} else if file.Supersedes(current[i]) {
-			current[i] = file
+			index[file.Thread] = len(kept)
+			kept = append(kept, item)
+		} else if file.Supersedes(fileOf(kept[i])) {
+			kept[i] = item
 		}
 	}
-	return current
+	return kept
 }
 
 // Find returns the current file of a thread.
@@ -119,7 +135,8 @@ func FindID(dir home.Dir, id string) (File, error) {
 
 func find(dir home.Dir, id string, wanted func(File) bool) (File, error) {
 	// No file is older than its id, unless somebody has moved it.
-	for _, since := range slices.Compact([]string{earliestDay(id), ""}) {
+	born, _ := Born(id)
+	for _, since := range []string{earliestDay(born), ""} {
 		files, err := filesSince(dir, since, id)
 		if err != nil {
 			return File{}, err
@@ -141,12 +158,6 @@ func Born(id string) (born time.Time, ok bool) {
 	return time.UnixMilli(millis).UTC(), err == nil
 }
 
-// earliestDay returns the first folder in which an id's file can lie. Folders
-// go by local time, which is at most 12 hours behind.
-func earliestDay(id string) string {
-	born, ok := Born(id)
-	if !ok {
-		return ""
-	}
-	return born.Add(-12 * time.Hour).Format("2006/01/02")
-}
+// earliestDay returns the first folder in which a file made at t can lie.
+// Folders go by local time, which is at most 12 hours behind.
+func earliestDay(t time.Time) string { return t.UTC().Add(-12 * time.Hour).Format("2006/01/02") }

@@ -50,7 +50,9 @@ func ParsePath(path string) (file File, ok bool) {
 func (f File) Compressed() bool { return strings.HasSuffix(f.Path, compressedSuffix) }
 
 // Archived reports whether the file lies in the archive.
-func (f File) Archived() bool { return filepath.Base(filepath.Dir(f.Path)) == ArchiveFolder }
+func (f File) Archived() bool {
+	return strings.HasSuffix(f.Path[:strings.LastIndexByte(f.Path, '/')+1], "/"+ArchiveFolder+"/")
+}
 
 // Home returns the home in which the file lies, if it lies in one.
 func (f File) Home() (home.Dir, bool) {

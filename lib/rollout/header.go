@@ -74,3 +74,11 @@ func (h Header) Locks() bool {
 	_, _ = fmt.Sscanf(h.Version, "%d.%d", &major, &minor) // an unreadable version is an old one
 	return h.Paginated || major > 0 || minor >= firstMinor
 }
+
+// Inherited reports whether a turn is one of those that a fork took from its
+// parent. A legacy fork holds a copy of their lines; only the ids tell that they are older.
+func (h Header) Inherited(turn string) bool {
+	began, timed := Born(turn)
+	forked, _ := Born(h.Thread)
+	return h.ForkedFrom != "" && timed && began.Before(forked)
+}

@@ -8,13 +8,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"cx/lib/record"
 )
 
 // A Source reads the threads of one host and changes none of them. Its methods
 // take a thread by the id that Resolve returned, and its records hold the full
-// address.
+// address. It is safe for concurrent use.
 type Source interface {
 	// Resolve returns the id of the thread with this id, name or fragment of an id.
 	Resolve(ctx context.Context, name string) (id string, err error)
@@ -85,6 +86,10 @@ type Watch struct {
 	// starts at its end, or at its start if it appears later. The opening status
 	// of a thread carries the cursor that it starts from.
 	Since map[string]string
+
+	// After, with All, is a time since which nothing may be missed. A thread with
+	// no cursor starts no later than that.
+	After time.Time
 }
 
 // A Sink takes what a source follows. Its methods are called one at a time.
@@ -93,7 +98,8 @@ type Sink interface {
 	Record(record.Record) error
 
 	// Trouble tells of a failure that the source outlives, such as a lost link
-	// or a history that was rewritten. The thread may be empty.
+	// or a history that was rewritten. The thread may be empty. After a stale
+	// cursor comes a status with the cursor that the source has gone on to.
 	Trouble(thread string, err error) error
 
 	// CaughtUp says that the source has given all that it has, and will now wait.

@@ -1,0 +1,84 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"runtime"
+
+	"github.com/fsnotify/fsnotify"
+
+	"cx/lib/home"
+	"cx/lib/rollout"
+)
+
+// folders tells of changes to rollout files.
+type folders struct {
+	*fsnotify.Watcher
+	home    home.Dir
+	watched map[string]bool
+	partial bool // some folders are not watched, so their files must be surveyed now and then
+}
+
+func watchFolders(dir home.Dir) (*folders, error) {
+	const burst = 1024
+	watcher, err := fsnotify.NewBufferedWatcher(burst)
+	if err != nil {
+		return nil, fmt.Errorf("watch for changes: %w; cx-repair doctor shows the limits", err)
+	}
+	return &folders{Watcher: watcher, home: dir, watched: map[string]bool{}}, nil
+}
+
+// cover watches the folders in which new files appear, and with all also the
+// older ones. It returns those that must be surveyed to learn what is there.
+func (f *folders) cover(all bool) ([]string, error) {
+	list := rollout.RecentFolders
+	// On macOS a watched folder costs a descriptor for every file in it.
+	if all && runtime.GOOS == "linux" {
+		list = rollout.Folders
+	} else if all {
+		f.partial = true
+	}
+	f.awaitSessions()
+	// A folder may be made in one that is not watched yet, so look until there is no new one.
+	for added := true; added; {
+		paths, err := list(f.home)
+		if err != nil {
+			return nil, err
+		}
+		added = false
+		for _, path := range paths {
+			added = filepath.Base(path) != rollout.ArchiveFolder && f.add(path) || added
+		}
+		if !added && !all {
+			return paths[:len(paths)-1], nil
+		}
+	}
+	return rollout.Folders(f.home)
+}
+
+// awaitSessions watches the home for as long as it has no sessions folder. It is
+// too busy a place to be watched for good.
+func (f *folders) awaitSessions() {
+	root, sessions := string(f.home), f.home.Path(rollout.LiveFolder)
+	if f.add(sessions); !f.watched[sessions] {
+		f.add(root)
+		f.add(sessions)
+	}
+	if f.watched[sessions] && f.watched[root] {
+		delete(f.watched, root)
+		_ = f.Remove(root) // at worst it wakes us in vain
+	}
+}
+
+// add watches a folder, and reports whether it was not watched before.
+func (f *folders) add(path string) bool {
+	if f.watched[path] {
+		return false
+	}
+	err := f.Add(path)
+	f.watched[path] = err == nil
+	f.partial = f.partial || err != nil && !errors.Is(err, fs.ErrNotExist)
+	return err == nil
+}

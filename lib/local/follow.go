@@ -1,0 +1,187 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+	"cx/lib/source"
+)
+
+// A follower follows threads by file notification. A notification only says
+// which thread to look at; what is new is always told by that thread's cursor.
+// So none can be lost or repeated, and a slow sink costs no memory.
+type follower struct {
+	source.Watch
+	source  *Source
+	sink    source.Sink
+	folders *folders
+
+	threads map[string]*followed
+	due     []*followed
+	running map[*followed]bool
+}
+
+// Follow implements [source.Source].
+func (s *Source) Follow(ctx context.Context, watch source.Watch, sink source.Sink) error {
+	folders, err := watchFolders(s.Home)
+	if err != nil {
+		return err
+	}
+	// The kernel takes some 10 ms to take watches down, and nobody need wait for that.
+	defer func() { go folders.Close() }()
+	f := &follower{Watch: watch, source: s, sink: sink, folders: folders, threads: map[string]*followed{}, running: map[*followed]bool{}}
+	if err := f.open(ctx); err != nil {
+		return err
+	}
+	if err := sink.Record(&record.Ready{}); err != nil {
+		return err
+	}
+	if err := f.catchUp(ctx); err != nil {
+		return err
+	}
+	return f.wait(ctx)
+}
+
+func (f *follower) wait(ctx context.Context) error {
+	// An owner's death writes nothing, so running threads are probed. Many are probed less often.
+	const shortestProbe, probeEach, surveyPeriod = 250 * time.Millisecond, 5 * time.Millisecond, 5 * time.Second
+	var probe, survey <-chan time.Time
+	for {
+		if probe == nil && len(f.running) > 0 {
+			probe = time.After(max(shortestProbe, time.Duration(len(f.running))*probeEach))
+		}
+		if survey == nil && f.folders.partial {
+			survey = time.After(surveyPeriod)
+		}
+		var err error
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case event := <-f.folders.Events:
+			err = f.notified(event)
+			for waiting := len(f.folders.Events); waiting > 0 && err == nil; waiting-- {
+				err = f.notified(<-f.folders.Events)
+			}
+		case <-f.folders.Errors: // notifications were lost
+			err = f.survey(true)
+		case <-survey:
+			survey, err = nil, f.survey(true)
+		case <-probe:
+			probe = nil
+			f.probe(ctx)
+		}
+		if err == nil && len(f.due) > 0 {
+			err = f.catchUp(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (f *follower) notified(event fsnotify.Event) error {
+	gone := event.Has(fsnotify.Remove) || event.Has(fsnotify.Rename)
+	file, isRollout := rollout.ParsePath(event.Name)
+	switch byPath := f.threads[event.Name]; {
+	case byPath != nil:
+		f.schedule(byPath)
+	case gone && f.folders.watched[event.Name]:
+		delete(f.folders.watched, event.Name)
+		return f.survey(false)
+	case event.Has(fsnotify.Create) && !isRollout && filepath.Ext(event.Name) == "":
+		return f.survey(false)
+	case isRollout && gone:
+		if t := f.threads[file.Thread]; t != nil && t.file.Path == file.Path {
+			f.schedule(t)
+		}
+	case isRollout:
+		if t := f.see(file); t != nil {
+			f.schedule(t)
+		}
+	}
+	return nil
+}
+
+// see takes note of a file and returns its thread, if that is followed.
+func (f *follower) see(file rollout.File) *followed {
+	t := f.threads[file.Thread]
+	switch {
+	case t == nil && !f.All:
+		return nil
+	case t == nil:
+		t = &followed{id: file.Thread, file: file}
+		f.threads[t.id] = t
+	case t.file.Path == "" || file.Supersedes(t.file):
+		t.file = file
+	}
+	return t
+}
+
+// survey looks at the files themselves, for what no notification has told.
+func (f *follower) survey(lost bool) error {
+	paths, err := f.folders.cover(f.All)
+	if err != nil {
+		return err
+	}
+	files, err := rollout.Survey(paths)
+	for _, file := range files {
+		if t := f.see(file.File); t != nil && (t.stamp.Size != file.Size || t.stamp.Modified != file.Modified) {
+			f.schedule(t)
+		}
+	}
+	if lost {
+		for _, id := range f.IDs {
+			f.schedule(f.threads[id])
+		}
+	}
+	return err
+}
+
+func (f *follower) probe(ctx context.Context) {
+	for t := range f.running {
+		if owned, _ := rollout.Owned(ctx, f.source.homeOf(t.file), t.file.Thread); !owned {
+			delete(f.running, t) // so that its status is worked out anew
+			f.schedule(t)
+		}
+	}
+}
+
+func (f *follower) schedule(t *followed) {
+	if !t.due {
+		t.due, f.due = true, append(f.due, t)
+	}
+}
+
+func (f *follower) catchUp(ctx context.Context) error {
+	for len(f.due) > 0 {
+		t := f.due[0]
+		t.due, f.due = false, f.due[1:]
+		err := f.advance(ctx, t)
+		if failed, ok := errors.AsType[sinkError](err); ok {
+			return failed.error
+		} else if ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			if err := f.sink.Trouble(t.id, err); err != nil {
+				return err
+			}
+		}
+	}
+	return f.sink.CaughtUp()
+}
+
+// A sinkError ends the following. Any other error is one thread's trouble.
+type sinkError struct{ error }
+
+func (f *follower) give(r record.Record) error {
+	if err := f.sink.Record(r); err != nil {
+		return sinkError{err}
+	}
+	return nil
+}

@@ -1,0 +1,229 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"cx/lib/fault"
+	"cx/lib/history"
+	"cx/lib/parallel"
+	"cx/lib/record"
+	"cx/lib/rollout"
+	"cx/lib/source"
+)
+
+// followed is what a follower knows of one thread. It holds no file open.
+type followed struct {
+	id     string
+	file   rollout.File
+	stamp  rollout.Stamped // as last read
+	cursor string
+	read   time.Time // all that was written until then has been given; stands in for a missing cursor
+	state  state     // as last given
+	due    bool
+	named  bool // by the user, and not just one of all
+}
+
+// state is the part of a status whose change is worth a record.
+type state struct {
+	status   record.Activity
+	turn     string
+	lastTurn record.TurnState
+}
+
+// open starts to watch, and then gives the opening statuses.
+func (f *follower) open(ctx context.Context) error {
+	started := time.Now()
+	if _, err := f.folders.cover(f.All); err != nil {
+		return err
+	}
+	opening, err := f.enrol(started)
+	if err != nil {
+		return err
+	}
+	type look struct {
+		*followed
+		status *record.Status
+		err    error
+	}
+	for l := range parallel.Map(opening, func(t *followed) look {
+		status, err := f.glance(ctx, t)
+		return look{t, status, err}
+	}) {
+		if l.err != nil {
+			if l.named || ctx.Err() != nil {
+				return l.err
+			}
+			err = f.sink.Trouble(l.id, l.err)
+		} else if f.begin(l.followed, l.status); l.named || l.status.Status != record.Idle {
+			err = f.sink.Record(l.status)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// enrol notes the threads to follow, and returns those whose status is to be looked at.
+func (f *follower) enrol(started time.Time) (opening []*followed, err error) {
+	for _, id := range f.IDs {
+		if f.threads[id] != nil {
+			continue
+		}
+		t := &followed{id: id, named: true, cursor: f.Since[id], read: started}
+		if t.file, err = f.source.File(id); err == nil {
+			f.folders.add(filepath.Dir(t.file.Path))
+		} else if !errors.Is(err, fault.NotFound) {
+			return nil, err
+		}
+		f.threads[id], opening = t, append(opening, t)
+	}
+	if !f.All {
+		return opening, nil
+	}
+	files, err := f.source.Newest()
+	for _, file := range files {
+		if f.threads[file.Thread] != nil {
+			continue
+		}
+		t := &followed{id: file.Thread, file: file.File, stamp: file, cursor: f.Since[file.Thread], read: started}
+		f.threads[t.id] = t
+		// A file's time comes from a coarse clock, and can be earlier than its last line's.
+		if !f.After.IsZero() && t.cursor == "" && file.Modified > f.After.Add(-time.Second).UnixNano() {
+			t.read = f.After
+			f.schedule(t)
+		}
+		if !file.Archived() || t.cursor != "" {
+			opening = append(opening, t)
+		}
+	}
+	return opening, err
+}
+
+// glance returns a thread's opening status, and settles where following it starts.
+func (f *follower) glance(ctx context.Context, t *followed) (*record.Status, error) {
+	h, err := f.history(t)
+	if err != nil {
+		return f.source.unwritten(ctx, t.id, err)
+	}
+	defer h.Close()
+	if t.due {
+		if t.cursor, err = h.CursorSince(t.read); err != nil {
+			return nil, err
+		}
+	}
+	if t.named {
+		return h.Status(ctx)
+	}
+	return h.Glance(ctx)
+}
+
+func (f *follower) begin(t *followed, status *record.Status) {
+	if t.cursor = cmp.Or(t.cursor, status.Cursor); t.cursor != status.Cursor {
+		f.schedule(t)
+	}
+	status.Cursor = t.cursor
+	f.note(t, status)
+}
+
+// note remembers a status, and reports whether it is news.
+func (f *follower) note(t *followed, status *record.Status) bool {
+	if delete(f.running, t); status.Status == record.Running {
+		f.running[t] = true
+	}
+	before := t.state
+	t.state = state{status.Status, status.Turn, status.LastTurn}
+	return t.state != before
+}
+
+func (f *follower) history(t *followed) (*history.History, error) {
+	if t.file.Path == "" {
+		return f.source.Open(t.id)
+	}
+	return f.source.OpenFile(t.id, t.file)
+}
+
+// advance gives what is new in a thread.
+func (f *follower) advance(ctx context.Context, t *followed) error {
+	now := time.Now()
+	h, err := f.history(t)
+	if errors.Is(err, fault.NotFound) {
+		return f.vanished(t)
+	} else if err != nil {
+		return err
+	}
+	defer h.Close()
+	content := h.Content()
+	if t.file = content.File; !t.file.Archived() || !f.All {
+		f.folders.add(filepath.Dir(t.file.Path))
+	}
+	t.stamp = rollout.Stamped{Size: content.Info.Size(), Modified: content.Info.ModTime().UnixNano()}
+	if begun, err := h.Begun(); !begun {
+		return err
+	}
+	turned, err := f.events(ctx, t, h)
+	if err != nil {
+		return err
+	}
+	if t.read = now; f.running[t] && !turned {
+		return nil
+	}
+	status, err := h.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if content.Info.Size() > t.stamp.Size { // the status is ahead of the events
+		f.schedule(t)
+		return nil
+	}
+	if !f.note(t, status) {
+		return nil
+	}
+	return f.give(status)
+}
+
+// events gives the events after a thread's cursor, and reports whether its status may have changed.
+func (f *follower) events(ctx context.Context, t *followed, h *history.History) (turned bool, err error) {
+	if t.cursor == "" {
+		if t.cursor, err = h.CursorSince(t.read); err != nil {
+			return false, err
+		}
+	}
+	detail := source.Detail{Types: f.Types.With(record.TypeTurn), Full: f.Full}
+	end, err := h.Advance(ctx, t.cursor, detail, func(event record.Event) error {
+		t.cursor, turned = event.At().Cursor, turned || event.Type() == record.TypeTurn
+		if event.Type() == record.TypeTurn && !f.Types.Has(record.TypeTurn) {
+			return nil
+		}
+		return f.give(event)
+	})
+	if err == nil {
+		t.cursor = end
+	}
+	if !errors.Is(err, fault.StaleCursor) {
+		return turned, err
+	}
+	if err := f.sink.Trouble(t.id, err); err != nil {
+		return false, sinkError{err}
+	}
+	t.cursor, t.state = "", state{}
+	if rewritten, ok := errors.AsType[*history.RewrittenError](err); ok {
+		t.cursor = rewritten.Resume
+	}
+	_, err = f.events(ctx, t, h)
+	return true, err
+}
+
+func (f *follower) vanished(t *followed) error {
+	existed := t.file.Path != ""
+	t.file = rollout.File{}
+	delete(f.running, t)
+	if existed && t.named {
+		return fault.NotFound.Errorf("thread %s was deleted", t.id)
+	}
+	return nil
+}
