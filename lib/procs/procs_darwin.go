@@ -1,0 +1,39 @@
+package procs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+func list() (Table, error) {
+	infos, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	table := make(Table, len(infos))
+	for _, info := range infos {
+		process := Process{PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid)}
+		raw, _ := unix.SysctlRaw("kern.procargs2", process.PID) // it has ended, or is another user's
+		if process.Args = parseProcArgs(raw); len(process.Args) == 0 {
+			process.Args = []string{unix.ByteSliceToString(info.Proc.P_comm[:])}
+		}
+		table[process.PID] = process
+	}
+	return table, err
+}
+
+// Holders returns the other processes that have the file at path open.
+func Holders(ctx context.Context, path string) ([]Holder, error) {
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	out, err := exec.CommandContext(ctx, "/usr/sbin/lsof", "-w", "-F", "pa", "--", path).Output()
+	// When it finds nobody, lsof exits with 1 and says nothing.
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 || len(exit.Stderr) > 0) {
+		return nil, fmt.Errorf("find out who has %s open: lsof: %w", path, err)
+	}
+	return slices.DeleteFunc(parseLsof(string(out)), func(h Holder) bool { return h.PID == os.Getpid() }), nil
+}

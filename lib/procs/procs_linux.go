@@ -1,0 +1,89 @@
+package procs
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+func list() (Table, error) {
+	pids, err := allPIDs()
+	table := make(Table, len(pids))
+	for _, pid := range pids {
+		stat, err := os.ReadFile(procPath(pid, "stat"))
+		if err != nil {
+			continue // it has ended
+		}
+		process := Process{PID: pid}
+		var state string
+		// The name before these fields is in parentheses, and may hold any byte.
+		if _, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &process.Parent); err != nil {
+			continue
+		}
+		if args, _ := os.ReadFile(procPath(pid, "cmdline")); len(args) > 0 {
+			process.Args = strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")
+		}
+		table[pid] = process
+	}
+	return table, err
+}
+
+// Holders returns the other processes that have the file at path open.
+func Holders(_ context.Context, path string) ([]Holder, error) {
+	wanted, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return nil, err
+	}
+	pids, err := allPIDs()
+	if err != nil {
+		return nil, fmt.Errorf("find out who has %s open: %w", path, err)
+	}
+	var holders []Holder
+	for _, pid := range pids {
+		if holder, holds := holding(pid, filepath.Base(path), wanted); holds && pid != os.Getpid() {
+			holders = append(holders, holder)
+		}
+	}
+	return holders, nil
+}
+
+func holding(pid int, name string, wanted os.FileInfo) (holder Holder, holds bool) {
+	const writable = 0o200 // a descriptor's link has the mode in which the file was opened
+	holder.PID = pid
+	descriptors, _ := os.ReadDir(procPath(pid, "fd")) // it has ended, or is another user's
+	for _, descriptor := range descriptors {
+		link := procPath(pid, "fd/"+descriptor.Name())
+		// Names first: a stat of every open file could hang on a dead network mount.
+		if target, _ := os.Readlink(link); filepath.Base(target) != name {
+			continue
+		}
+		if info, err := os.Stat(link); err == nil && os.SameFile(info, wanted) {
+			mode, err := os.Lstat(link)
+			holds, holder.Writes = true, holder.Writes || err == nil && mode.Mode()&writable != 0
+		}
+	}
+	return holder, holds
+}
+
+func allPIDs() ([]int, error) {
+	if _, err := os.Stat("/proc/self"); err != nil {
+		return nil, err // an unmounted /proc is an empty folder
+	}
+	entries, err := os.ReadDir("/proc")
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
