@@ -20,25 +20,27 @@ const (
 // Output writes records as NDJSON or as text. It is buffered, so flush it before
 // waiting for anything. It is safe for concurrent use.
 type Output struct {
-	format  string
-	mu      sync.Mutex
-	printer display.Printer
-	line    []byte
+	format   string
+	chosen   bool
+	terminal bool
+	mu       sync.Mutex
+	printer  display.Printer
+	line     []byte
 }
 
 // NewOutput returns an output to file. An empty format means text on a terminal
 // and NDJSON elsewhere.
 func NewOutput(file *os.File, format string) *Output {
 	const bufferSize = 64 << 10 // what a pipe holds
-	out := &Output{format: format}
+	out := &Output{format: format, chosen: format != ""}
 	out.printer.W = bufio.NewWriterSize(file, bufferSize)
 	width, _, err := term.GetSize(int(file.Fd()))
-	terminal := err == nil
+	out.terminal = err == nil
 	out.printer.Width = max(width, 0)
-	out.printer.Colour = terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	out.printer.Colour = out.terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	switch {
-	case format != "":
-	case terminal:
+	case out.chosen:
+	case out.terminal:
 		out.format = formatText
 	default:
 		out.format = formatJSON
@@ -48,6 +50,12 @@ func NewOutput(file *os.File, format string) *Output {
 
 // Format returns the name of the format in use.
 func (o *Output) Format() string { return o.format }
+
+// Chosen reports whether the user named the format.
+func (o *Output) Chosen() bool { return o.chosen }
+
+// Terminal reports whether the output is a terminal.
+func (o *Output) Terminal() bool { return o.terminal }
 
 // JSON reports whether records are written as NDJSON.
 func (o *Output) JSON() bool { return o.format == formatJSON }

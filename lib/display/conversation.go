@@ -1,6 +1,7 @@
 package display
 
 import (
+	"fmt"
 	"strings"
 
 	"cx/lib/record"
@@ -76,18 +77,26 @@ func (p *Printer) turn(t *record.Turn) {
 
 func (p *Printer) command(c *record.Command) {
 	first, rest, _ := strings.Cut(c.Command, "\n")
-	var outcome Cell
-	switch {
-	case c.State == record.CommandRunning:
-		outcome = Yellow.Of("(running)")
-	case c.Exit == nil:
-		outcome = Yellow.Of("(no exit status)")
-	case *c.Exit != 0:
-		outcome = Red.Sprintf("(exit %d)", *c.Exit)
+	style := Red
+	if c.Exit == nil {
+		style = Yellow
 	}
-	p.Line(Yellow.Of("$"), Plain.Of(first), outcome)
+	p.Line(Yellow.Of("$"), Plain.Of(first), style.Of(CommandOutcome(c)))
 	p.Block("> ", Plain, rest)
 	p.Block(indent, Dim, c.Output)
+}
+
+// CommandOutcome says how a command stands, unless it simply succeeded.
+func CommandOutcome(c *record.Command) string {
+	switch {
+	case c.State == record.CommandRunning:
+		return "(running)"
+	case c.Exit == nil:
+		return "(no exit status)"
+	case *c.Exit != 0:
+		return fmt.Sprintf("(exit %d)", *c.Exit)
+	}
+	return ""
 }
 
 func (p *Printer) edit(e *record.Edit) {

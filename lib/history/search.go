@@ -10,7 +10,7 @@ import (
 )
 
 // Search emits the events of the lines that hold any of the needles, and some
-// events that follow them. It decodes nothing else, and so is as fast as the
+// events that follow them; with no needles, all. It decodes nothing else, and so is as fast as the
 // bytes can be read. With inherited false it leaves out what a fork took from its parent.
 func (h *History) Search(ctx context.Context, needles []needle.Needle, detail source.Detail, inherited bool, emit Emit) error {
 	spans := []*span{h.last}
@@ -32,6 +32,9 @@ func (h *History) Search(ctx context.Context, needles []needle.Needle, detail so
 }
 
 func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Needle, detail source.Detail, emit Emit) error {
+	if len(needles) == 0 {
+		needles = []needle.Needle{needle.Exact("{")} // which every line holds
+	}
 	var holes []hole
 	// Where hits are dense, ever longer runs spare the cost of starting one.
 	const shortestRun, longestRun = 1 << 10, 16 << 20

@@ -54,7 +54,7 @@ func (f *follower) open(ctx context.Context) error {
 		return look{t, status, err}
 	}) {
 		if l.err != nil {
-			if l.named || ctx.Err() != nil {
+			if ctx.Err() != nil {
 				return l.err
 			}
 			err = f.sink.Trouble(l.id, l.err)

@@ -37,6 +37,25 @@ func NewResult(output string, full bool) Result {
 	return Result{Output: output, Truncated: truncated}
 }
 
+// Cut shortens an event that was read in full to what it would be otherwise.
+func Cut(event Event) {
+	clip := func(text *string, truncated *bool) {
+		clipped, cut := Clip(*text, false)
+		*text, *truncated = clipped, *truncated || cut
+	}
+	switch e := event.(type) {
+	case *Command:
+		clip(&e.Output, &e.Truncated)
+	case *Tool:
+		clip(&e.Input, &e.Truncated)
+		clip(&e.Output, &e.Truncated)
+	case *Edit:
+		for i := range e.Changes {
+			clip(&e.Changes[i].Diff, &e.Changes[i].Truncated)
+		}
+	}
+}
+
 // NewChange describes a change to a file. The body is the diff of an update,
 // or the content of a file that was added or deleted.
 func NewChange(path, kind, body string, full bool) Change {

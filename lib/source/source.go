@@ -88,7 +88,7 @@ type Watch struct {
 	Since map[string]string
 
 	// After, with All, is a time since which nothing may be missed. A thread with
-	// no cursor starts no later than that.
+	// no cursor starts at its first event after that time.
 	After time.Time
 }
 

@@ -1,0 +1,157 @@
+// Package pattern compiles a regular expression together with the needles that
+// any stored line must hold if its text is to match.
+package pattern
+
+import (
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"cx/lib/needle"
+)
+
+// Pattern is a regular expression for searching rollout files.
+type Pattern struct {
+	// Needles is empty if any line could match.
+	Needles []needle.Needle
+
+	expression *regexp.Regexp
+	literals   []needle.Needle // any text that matches holds one of these
+}
+
+// Compile compiles an expression in which ^ and $ match at each line, as they do for grep.
+func Compile(expression string, ignoreCase bool) (*Pattern, error) {
+	if _, err := syntax.Parse(expression, syntax.Perl); err != nil {
+		return nil, err // before flags are added, so that it quotes what the user typed
+	}
+	flags := "(?m)"
+	if ignoreCase {
+		flags = "(?mi)"
+	}
+	compiled, err := regexp.Compile(flags + expression)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := syntax.Parse(flags+expression, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	p := &Pattern{expression: compiled}
+	for _, literal := range required(tree) {
+		p.literals = append(p.literals, literal.needle(literal.text))
+		p.Needles = append(p.Needles, literal.spellings()...)
+	}
+	return p, nil
+}
+
+// Line returns the first line of text that matches, cut to the match's surroundings.
+func (p *Pattern) Line(text string) (line string, found bool) {
+	const margin = 100
+	if text == "" || len(p.literals) > 0 && needle.Index([]byte(text), p.literals...) < 0 {
+		return "", false
+	}
+	at := p.expression.FindStringIndex(text)
+	if at == nil {
+		return "", false
+	}
+	before, after := text[max(at[0]-margin, 0):at[0]], text[at[0]:min(at[0]+3*margin, at[1]+margin, len(text))]
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	after, _, _ = strings.Cut(after, "\n")
+	return strings.TrimSpace(strings.ToValidUTF8(before+after, "")), true
+}
+
+// A literal is a text that stands in a file as it does in an event.
+type literal struct {
+	text string
+	fold bool
+}
+
+func (l literal) needle(text string) needle.Needle {
+	if l.fold {
+		return needle.Folded(text)
+	}
+	return needle.Exact(text)
+}
+
+// spellings returns needles for the ways in which a file may hold the literal.
+func (l literal) spellings() []needle.Needle {
+	needles := []needle.Needle{l.needle(l.text)}
+	// A command may be stored as a list of words.
+	if first, second, spaced := strings.Cut(l.text, " "); spaced && len(first) > len(second) {
+		needles = append(needles, l.needle(first+`"`))
+	} else if spaced {
+		needles = append(needles, l.needle(`"`+second))
+	}
+	// A script that saves a file may escape all that is not ASCII.
+	if i := strings.IndexFunc(l.text, func(r rune) bool { return r > unicode.MaxASCII }); i >= 0 {
+		unit := utf16.Encode([]rune(l.text[i:]))[0]
+		needles = append(needles, needle.Folded(fmt.Sprintf(`\u%04x`, unit)))
+	}
+	return needles
+}
+
+// required returns literals of which every match holds one, or nil if there are no such.
+func required(tree *syntax.Regexp) []literal {
+	const mostAlternatives = 16
+	switch tree.Op {
+	case syntax.OpLiteral:
+		return longestPiece(string(tree.Rune), tree.Flags&syntax.FoldCase != 0)
+	case syntax.OpCapture, syntax.OpPlus:
+		return required(tree.Sub[0])
+	case syntax.OpRepeat:
+		if tree.Min > 0 {
+			return required(tree.Sub[0])
+		}
+	case syntax.OpConcat:
+		var best []literal
+		for _, part := range tree.Sub {
+			if literals := required(part); shortest(literals) > shortest(best) {
+				best = literals
+			}
+		}
+		return best
+	case syntax.OpAlternate:
+		var all []literal
+		for _, alternative := range tree.Sub {
+			literals := required(alternative)
+			if all = append(all, literals...); literals == nil || len(all) > mostAlternatives {
+				return nil
+			}
+		}
+		return all
+	}
+	return nil
+}
+
+func shortest(literals []literal) int {
+	if len(literals) == 0 {
+		return 0
+	}
+	return len(slices.MinFunc(literals, func(a, b literal) int { return len(a.text) - len(b.text) }).text)
+}
+
+// longestPiece returns the longest run of at most two words that JSON never
+// escapes and that cx never puts together from parts.
+func longestPiece(text string, fold bool) []literal {
+	unreliable := func(r rune) bool {
+		return strings.ContainsRune(`"\/<>&'+-[]{}:,`, r) || !unicode.IsPrint(r) || r == unicode.ReplacementChar ||
+			fold && r > unicode.MaxASCII && unicode.SimpleFold(r) != r
+	}
+	best := ""
+	for piece := range strings.FieldsFuncSeq(text, unreliable) {
+		words := strings.Split(piece, " ")
+		for i := range words {
+			if pair := strings.TrimSpace(strings.Join(words[i:min(i+2, len(words))], " ")); len(pair) > len(best) {
+				best = pair
+			}
+		}
+	}
+	if len(best) < 2 {
+		return nil
+	}
+	return []literal{{best, fold}}
+}

@@ -1,0 +1,68 @@
+package transcript
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/yuin/goldmark"
+)
+
+type markdownLayout struct {
+	io.Writer
+	prose goldmark.Markdown
+}
+
+func (markdownLayout) open(string) {}
+func (markdownLayout) close()      {}
+
+func (m markdownLayout) heading(title string, facts []string) {
+	for i, fact := range facts {
+		facts[i] = codeSpan(fact)
+	}
+	fmt.Fprintf(m, "# %s\n\n%s\n\n", defuse(m.prose, title), strings.Join(facts, " · "))
+}
+
+// message quotes the text, since a quote ends whatever the text leaves open.
+func (m markdownLayout) message(speaker, _, when, markdown string) {
+	// Tabs are as wide as their column makes them, which the quote's mark would change.
+	quoted := "> " + strings.NewReplacer("\n", "\n> ", "\t", "    ").Replace(strings.TrimSpace(markdown))
+	fmt.Fprintf(m, "**%s** %s\n\n%s\n\n", speaker, when, defuse(m.prose, quoted))
+}
+
+func (m markdownLayout) action(a action) {
+	fmt.Fprint(m, codeSpan(a.label+" "+a.subject))
+	if a.outcome != "" {
+		fmt.Fprintf(m, " **%s**", a.outcome)
+	}
+	fmt.Fprint(m, "\n\n")
+	if a.body == "" {
+		return
+	}
+	fence := backticks(a.body, 3)
+	block := fence + a.language + "\n" + a.body + "\n" + fence + "\n\n"
+	if a.folded() {
+		block = "<details><summary>" + lineCount(a.body) + "</summary>\n\n" + block + "</details>\n\n"
+	}
+	fmt.Fprint(m, block)
+}
+
+func (m markdownLayout) note(text string, _ bool) {
+	fmt.Fprintf(m, "%s\n\n", defuse(m.prose, "— "+text))
+}
+
+func codeSpan(text string) string {
+	ticks := backticks(text, 1)
+	if len(ticks) > 1 {
+		text = " " + text + " "
+	}
+	return ticks + text + ticks
+}
+
+// backticks returns a run of at least so many, and longer than any in text.
+func backticks(text string, least int) string {
+	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
+		least = max(least, len(run)+1)
+	}
+	return strings.Repeat("`", least)
+}

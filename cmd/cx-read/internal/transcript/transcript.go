@@ -1,0 +1,172 @@
+// Package transcript writes threads as one document to send to a colleague.
+//
+// Thread text is untrusted. In either format it stays text: it can run no
+// script, load no image and break out of no block.
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"cx/lib/display"
+	"cx/lib/record"
+)
+
+// The formats.
+const (
+	Markdown = "markdown" // for GitHub and its like
+	HTML     = "html"     // a page that needs no other file
+)
+
+// A layout writes the parts of a document. Its writer keeps any error.
+type layout interface {
+	open(title string)
+	heading(title string, facts []string)
+	message(speaker, role, when, markdown string)
+	action(action)
+	note(text string, alarming bool)
+	close()
+}
+
+// An action is something that the agent did.
+type action struct {
+	label    string // such as $ or add
+	subject  string // a command or a path
+	outcome  string // set if it did not simply succeed
+	body     string
+	language string // of the body: diff or text
+}
+
+// folded reports whether the body is too long to be shown unasked.
+func (a action) folded() bool {
+	lines, bytes := 8, 800
+	if a.language == "diff" {
+		lines, bytes = 40, 4000
+	}
+	return strings.Count(a.body, "\n") > lines || len(a.body) > bytes
+}
+
+// Document is a transcript of one or more threads.
+type Document struct {
+	layout layout
+	opened bool
+}
+
+// New returns a document that is written to w.
+func New(w io.Writer, format string) *Document {
+	if format == HTML {
+		return &Document{layout: htmlLayout{w, newProse()}}
+	}
+	return &Document{layout: markdownLayout{w, newProse()}}
+}
+
+// Begin starts a thread's part.
+func (d *Document) Begin(thread *record.Thread) {
+	title := display.OneLine(cmp.Or(thread.Name, thread.Preview, thread.Thread))
+	if !d.opened {
+		d.opened = true
+		d.layout.open(title)
+	}
+	facts := []string{thread.Thread}
+	if thread.Cwd != "" {
+		facts = append(facts, display.OneLine(thread.Cwd))
+	}
+	d.layout.heading(title, facts)
+}
+
+// Add writes an event.
+func (d *Document) Add(event record.Event) error {
+	when := stamp(event.At().Time)
+	switch e := event.(type) {
+	case *record.User:
+		text := e.Text
+		for _, image := range e.Images {
+			text += "\n\n(image: " + image + ")"
+		}
+		d.layout.message("User", "user", when, display.Safe(text))
+	case *record.Agent:
+		d.layout.message("Agent", string(e.Phase), when, display.Safe(e.Text))
+	case *record.Reasoning:
+		d.layout.message("Reasoning", "commentary", when, display.Safe(e.Text))
+	case *record.Plan:
+		text := e.Text + "\n"
+		for _, step := range e.Steps {
+			text += "\n- `" + display.Checkbox(step) + "` " + display.OneLine(step.Step)
+		}
+		d.layout.message("Plan", "commentary", when, display.Safe(text))
+	case *record.Command:
+		d.act(action{"$", e.Command, display.CommandOutcome(e), e.Output, "text"})
+	case *record.Tool:
+		d.act(action{e.Name, record.Preview(e.Input), failure(e.Failed), e.Output, "text"})
+	case *record.Edit:
+		for _, change := range e.Changes {
+			d.act(action{change.Kind, strings.TrimSuffix(change.Path+" → "+change.MovedTo, " → "), failure(e.Failed), change.Diff, "diff"})
+		}
+	default:
+		if text, alarming := remark(event); text != "" {
+			d.layout.note(display.OneLine(text), alarming)
+		}
+	}
+	return nil
+}
+
+func (d *Document) act(a action) {
+	a.label, a.body = display.OneLine(a.label), strings.TrimRight(display.Safe(a.body), "\n")
+	if first, _, several := strings.Cut(a.subject, "\n"); several {
+		a.subject, a.body = first+" …", strings.TrimRight(display.Safe(a.subject)+"\n\n"+a.body, "\n")
+	}
+	a.subject = display.OneLine(a.subject)
+	d.layout.action(a)
+}
+
+// remark returns a line about an event that is no part of the conversation, if it is worth one.
+func remark(event record.Event) (text string, alarming bool) {
+	switch e := event.(type) {
+	case *record.Turn:
+		if e.State == record.TurnFailed || e.State == record.TurnInterrupted {
+			return strings.TrimSuffix(fmt.Sprintf("Turn %s: %s", e.State, e.Error), ": "), true
+		}
+	case *record.Compaction:
+		return "Context compacted", false
+	case *record.Approval:
+		return "Waiting for an answer: " + cmp.Or(e.Command, e.Reason, e.Kind), true
+	case *record.Damage:
+		return fmt.Sprintf("Damage in the thread's file: %s at byte %d", e.Kind, e.Offset), true
+	case *record.Other:
+		return strings.TrimSuffix(e.Kind+": "+e.Text, ": "), false
+	case *record.Status:
+		return strings.TrimSuffix(fmt.Sprintf("Status: %s, %s", e.Status, stamp(e.Time)), ", "), false
+	}
+	return "", false
+}
+
+// Close ends the document.
+func (d *Document) Close() {
+	if d.opened {
+		d.layout.close()
+	}
+}
+
+func failure(failed bool) string {
+	if failed {
+		return "(failed)"
+	}
+	return ""
+}
+
+func stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format("2006-01-02 15:04 MST")
+}
+
+func lineCount(text string) string {
+	if n := strings.Count(text, "\n") + 1; n > 1 {
+		return fmt.Sprintf("%d lines", n)
+	}
+	return "1 line"
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"cx/lib/address"
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/hosts"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+func (r reader) list(ctx context.Context) error {
+	const usualLimit = 50
+	filter, err := r.filter()
+	if err != nil {
+		return err
+	}
+	// Whoever asks for a status acts on the answer, and must get all of it.
+	unasked := filter.Limit == 0 && !r.Listing.All && len(filter.Statuses) == 0
+	if unasked {
+		filter.Limit = usualLimit
+	}
+	threads := r.threadsOfHosts(ctx, filter)
+	for _, thread := range threads {
+		if err := r.Out.Write(thread); err != nil {
+			return err
+		}
+	}
+	if r.Out.Terminal() && !r.Out.JSON() && unasked && len(threads) == usualLimit {
+		r.Out.Printer().Line(display.Dim.Sprintf("the newest %d; --all lists every thread", usualLimit))
+	}
+	return ctx.Err()
+}
+
+func (r reader) filter() (filter source.Filter, err error) {
+	flags := r.Listing
+	filter = source.Filter{Cwd: flags.Cwd, Archived: flags.Archived}
+	if flags.Limit != nil {
+		if filter.Limit = *flags.Limit; filter.Limit < 1 || flags.All {
+			return filter, fault.Usage.Errorf("give either --limit with a number from 1 up, or --all")
+		}
+	}
+	filter.Sources = strings.FieldsFunc(strings.ToLower(strings.Join(flags.Source, ",")), func(c rune) bool { return c == ',' || c == ' ' })
+	filter.Statuses, err = record.ParseList("status", flags.Status, record.Activities)
+	return filter, err
+}
+
+// hostNames returns the hosts that --host names, each once.
+func (r reader) hostNames() []string {
+	if len(r.Listing.Host) == 0 {
+		return []string{address.Local}
+	}
+	names := make([]string, len(r.Listing.Host))
+	for i, flag := range r.Listing.Host {
+		names[i] = hosts.Name(flag)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// threadsOfHosts merges the listings of the hosts, and reports those that fail.
+func (r reader) threadsOfHosts(ctx context.Context, filter source.Filter) []*record.Thread {
+	names := r.hostNames()
+	listings := make([][]*record.Thread, len(names))
+	var asking sync.WaitGroup
+	for i, host := range names {
+		asking.Go(func() {
+			var err error
+			if listings[i], err = r.threadsOf(ctx, host, filter); err != nil && ctx.Err() == nil {
+				r.Fail("", err)
+			}
+		})
+	}
+	asking.Wait()
+	threads := slices.Concat(listings...)
+	if len(names) > 1 {
+		slices.SortStableFunc(threads, func(a, b *record.Thread) int { return b.Updated.Compare(a.Updated) })
+	}
+	if filter.Limit > 0 {
+		threads = threads[:min(filter.Limit, len(threads))]
+	}
+	return threads
+}
+
+func (r reader) threadsOf(ctx context.Context, host string, filter source.Filter) (threads []*record.Thread, err error) {
+	if host == address.Local && filter.Cwd != "" { // another host's paths mean nothing here
+		if filter.Cwd, err = filepath.Abs(filter.Cwd); err != nil {
+			return nil, err
+		}
+	}
+	src, err := r.hosts.Source(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	for thread, err := range src.Threads(ctx, filter) {
+		if err != nil {
+			return threads, err
+		}
+		threads = append(threads, thread)
+	}
+	return threads, nil
+}
