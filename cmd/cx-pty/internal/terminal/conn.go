@@ -1,0 +1,138 @@
+package terminal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"cx/lib/fault"
+)
+
+const (
+	maxSocketPath = 103             // on macOS
+	lateReply     = 5 * time.Second // past a timeout that the holder keeps itself
+)
+
+var errNoHolder = errors.New("its holder has died")
+
+// conn is a connection to a holder, for one exchange at a time.
+type conn struct {
+	net.Conn
+	replies *json.Decoder
+}
+
+// call makes one request.
+func (t *Terminal) call(ctx context.Context, request Request) (Reply, error) {
+	if t.pinned != nil && request.types() {
+		return t.exchange(ctx, t.pinned, request)
+	}
+	if c := t.idle.Swap(nil); c != nil {
+		// A kept connection may lead to an earlier terminal of this name.
+		if reply, err := t.reuse(ctx, c, request); !errors.Is(err, syscall.EPIPE) {
+			return reply, err
+		}
+	}
+	c, err := t.dial()
+	if err != nil {
+		return Reply{}, err
+	}
+	return t.reuse(ctx, c, request)
+}
+
+// reuse makes a request, and keeps the connection for the next if all went well.
+func (t *Terminal) reuse(ctx context.Context, c *conn, request Request) (Reply, error) {
+	reply, err := t.exchange(ctx, c, request)
+	if err != nil || ctx.Err() != nil || t.pinned != nil || !t.idle.CompareAndSwap(nil, c) {
+		c.Close()
+	}
+	return reply, err
+}
+
+// holding calls do during a request whose effect lasts as long as its connection.
+func (t *Terminal) holding(ctx context.Context, op Op, do func(*conn) error) error {
+	c, err := t.dial()
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if _, err := t.exchange(ctx, c, Request{Op: op}); err != nil {
+		return err
+	}
+	return do(c)
+}
+
+func (t *Terminal) exchange(ctx context.Context, c *conn, request Request) (Reply, error) {
+	if ctx.Err() != nil {
+		return Reply{}, context.Cause(ctx)
+	}
+	defer context.AfterFunc(ctx, func() {
+		deadline := time.Now()
+		if request.Timeout > 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			deadline = deadline.Add(lateReply) // the holder is about to say how far it came
+		}
+		_ = c.SetDeadline(deadline) // fails only on a closed connection
+	})()
+
+	var reply Reply
+	if err := json.NewEncoder(c).Encode(request); err != nil {
+		return reply, t.broken(ctx, err)
+	}
+	if err := c.replies.Decode(&reply); err != nil {
+		if err = t.broken(ctx, err); request.types() {
+			err = fault.Unknown.Errorf("%w; the input may have been typed", err)
+		}
+		return reply, err
+	}
+	return reply, reply.err()
+}
+
+func (r *Request) types() bool { return r.Op == OpWrite || r.Op == OpRun }
+
+// broken explains why the holder could not be reached.
+func (t *Terminal) broken(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, syscall.EPIPE):
+		return fmt.Errorf("%w (%w)", t.gone(), syscall.EPIPE)
+	}
+	return t.gone()
+}
+
+func (t *Terminal) gone() error {
+	if !t.exists() {
+		return t.notFound()
+	}
+	return ErrEnded.Errorf("terminal %s is lost: %w; close it and open another", t.Name, errNoHolder)
+}
+
+func (t *Terminal) dial() (*conn, error) {
+	path := filepath.Join(t.Dir, SocketFile)
+	if len(path) > maxSocketPath {
+		short, err := os.MkdirTemp("/tmp", "cx") // $TMPDIR may itself be too long
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(short)
+		link := filepath.Join(short, SocketFile)
+		if err := os.Symlink(path, link); err != nil {
+			return nil, err
+		}
+		path = link
+	}
+	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+		return nil, t.gone()
+	case err != nil:
+		return nil, fault.Unreachable.Errorf("reach terminal %s: %w", t.Name, err)
+	}
+	return &conn{socket, json.NewDecoder(socket)}, nil
+}

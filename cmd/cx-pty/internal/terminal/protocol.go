@@ -1,0 +1,162 @@
+package terminal
+
+import (
+	"time"
+
+	"cx/lib/fault"
+)
+
+// Format is the version of a terminal's folder and of the protocol that its
+// holder speaks. A holder can outlive the release that started it, so fields
+// and operations may be added but not changed.
+const Format = 1
+
+// Limits on what a terminal takes.
+const (
+	MaxSide       = 1000    // columns or rows
+	MaxWriteBytes = 4 << 20 // in one write
+)
+
+// The kinds of error that terminals report.
+var (
+	// ErrEnded means that the terminal's program has ended, and nothing was typed.
+	ErrEnded = fault.Kind{Code: "ended", Exit: fault.ExitFailed}
+	// ErrBusy means that no shell is waiting for a command, and none was typed.
+	ErrBusy = fault.Kind{Code: "busy", Exit: fault.ExitRefused}
+	// ErrExists means that the name is taken.
+	ErrExists = fault.Kind{Code: "exists", Exit: fault.ExitRefused}
+)
+
+// Spec describes a terminal to open.
+type Spec struct {
+	Name  string   `json:"name"`
+	Argv  []string `json:"argv"`          // run directly, not by a shell
+	Cwd   string   `json:"cwd,omitempty"` // by default the opener's
+	Env   []string `json:"env"`           // by default the opener's; TERM and CX_PTY are set on top
+	Cols  int      `json:"cols"`          // by default 80
+	Rows  int      `json:"rows"`          // by default 24
+	NoLog bool     `json:"no_log"`        // keep output off the disk; the screen still works
+
+	// Shown names the variables whose values a listing may show on request.
+	Shown []string `json:"shown,omitempty"`
+
+	// Prepare, if set, is called once the terminal's folder exists and before its
+	// program starts. It may put files there, and change the spec to name them.
+	Prepare func(t *Terminal, spec *Spec) error `json:"-"`
+}
+
+// Life says whether a terminal's program still runs.
+type Life string
+
+// The stages of a terminal's life.
+const (
+	Running Life = "running"
+	Exited  Life = "exited"
+	Lost    Life = "lost" // the holder died, so how the program ended is unknown
+)
+
+// State is what is known of a terminal at one moment.
+type State struct {
+	Format    int       `json:"format"`
+	ID        string    `json:"id"` // differs between terminals that had one name
+	Life      Life      `json:"life"`
+	Exit      *int      `json:"exit,omitempty"` // 128 plus the signal, if one ended it
+	Signal    string    `json:"signal,omitempty"`
+	PID       int       `json:"pid"` // also the id of the terminal's session
+	HolderPID int       `json:"holder_pid"`
+	Program   string    `json:"program"` // the base name, without arguments
+	Cwd       string    `json:"cwd"`
+	Opened    time.Time `json:"opened"`
+	Cols      int       `json:"cols"`
+	Rows      int       `json:"rows"`
+	NoLog     bool      `json:"no_log,omitempty"`
+	LogError  string    `json:"log_error,omitempty"` // why some output could not be stored
+	Attached  int       `json:"attached,omitempty"`
+
+	Foreground Process `json:"foreground,omitzero"` // leads the foreground process group
+	Raw        bool    `json:"raw,omitempty"`       // input is read by the key, not by the line
+	Secret     bool    `json:"secret,omitempty"`    // a password is being asked for
+	AtPrompt   bool    `json:"at_prompt,omitempty"` // a shell is waiting for a command
+	Pending    bool    `json:"pending,omitempty"`   // a line given to Run has not ended
+
+	Version uint64    `json:"version"` // grows with each output, resize and exit
+	Offset  int64     `json:"offset"`  // bytes of output so far
+	Changed time.Time `json:"changed"` // of the latest input or output
+
+	Env map[string]string `json:"env,omitempty"` // the variables of Spec.Shown
+}
+
+// Process names a process.
+type Process struct {
+	PID  int    `json:"pid"`
+	Name string `json:"name"`
+}
+
+// Input is something that was typed.
+type Input struct {
+	Offset int64  `json:"offset"`         // of the output, at that moment
+	Text   string `json:"text,omitempty"` // empty for a password
+}
+
+// Command is a line that a shell was given to run.
+type Command struct {
+	ID      string `json:"id"`
+	Line    string `json:"line"`
+	Started bool   `json:"started"`
+	Done    bool   `json:"done"`
+	Exit    *int   `json:"exit,omitempty"` // nil until it is done, or if its shell vanished
+	Start   int64  `json:"start"`          // its output lies between these offsets
+	End     int64  `json:"end"`
+	Stream  string `json:"stream"` // the State.ID of its terminal
+	NoLog   bool   `json:"no_log,omitempty"`
+}
+
+// Op names an operation of the holder.
+type Op string
+
+// The operations. Each is a method of [Terminal].
+const (
+	OpState  Op = "state"
+	OpScreen Op = "screen"
+	OpInputs Op = "inputs"
+	OpWrite  Op = "write"
+	OpLock   Op = "lock"
+	OpResize Op = "resize"
+	OpRun    Op = "run"
+	OpAwait  Op = "await"
+	OpAttach Op = "attach"
+	OpClose  Op = "close"
+)
+
+// Request is one line of JSON from a client. Each gets one [Reply], and a
+// client that hangs up cancels its request and gives up its lock.
+type Request struct {
+	Op      Op            `json:"op"`
+	After   uint64        `json:"after,omitempty"` // first wait for a later version, or the end
+	Styled  bool          `json:"styled,omitempty"`
+	Data    []byte        `json:"data,omitempty"`
+	Cols    int           `json:"cols,omitempty"`
+	Rows    int           `json:"rows,omitempty"`
+	Force   bool          `json:"force,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// Reply is one line of JSON from the holder.
+type Reply struct {
+	Kind    fault.Kind `json:"kind,omitzero"`
+	Error   string     `json:"error,omitempty"`
+	State   *State     `json:"state,omitempty"`
+	Screen  *Screen    `json:"screen,omitempty"`
+	Inputs  []Input    `json:"inputs,omitempty"`
+	Command *Command   `json:"command,omitempty"`
+}
+
+// Failure returns the reply that reports err.
+func Failure(err error) Reply { return Reply{Kind: fault.KindOf(err), Error: err.Error()} }
+
+func (r *Reply) err() error {
+	if r.Error == "" {
+		return nil
+	}
+	return r.Kind.Errorf("%s", r.Error)
+}
