@@ -3,6 +3,7 @@ package terminal
 import (
 	"time"
 
+	"cx/cmd/cx-pty/internal/vt"
 	"cx/lib/fault"
 )
 
@@ -79,6 +80,8 @@ type State struct {
 	AtPrompt   bool    `json:"at_prompt,omitempty"` // a shell is waiting for a command
 	Pending    bool    `json:"pending,omitempty"`   // a line given to Run has not ended
 
+	Keyboard vt.Modes `json:"keyboard,omitzero"` // for a sender that has no need of the screen
+
 	Version uint64    `json:"version"` // grows with each output, resize and exit
 	Offset  int64     `json:"offset"`  // bytes of output so far
 	Changed time.Time `json:"changed"` // of the latest input or output
@@ -100,15 +103,16 @@ type Input struct {
 
 // Command is a line that a shell was given to run.
 type Command struct {
-	ID      string `json:"id"`
-	Line    string `json:"line"`
-	Started bool   `json:"started"`
-	Done    bool   `json:"done"`
-	Exit    *int   `json:"exit,omitempty"` // nil until it is done, or if its shell vanished
-	Start   int64  `json:"start"`          // its output lies between these offsets
-	End     int64  `json:"end"`
-	Stream  string `json:"stream"` // the State.ID of its terminal
-	NoLog   bool   `json:"no_log,omitempty"`
+	ID       string `json:"id"`
+	Line     string `json:"line"`
+	Started  bool   `json:"started"`
+	Done     bool   `json:"done"`
+	Exit     *int   `json:"exit,omitempty"` // nil until it is done, or if its shell vanished
+	Start    int64  `json:"start"`          // its output lies between these offsets
+	End      int64  `json:"end"`
+	Stream   string `json:"stream"` // the State.ID of its terminal
+	LogError string `json:"log_error,omitempty"`
+	NoLog    bool   `json:"no_log,omitempty"`
 }
 
 // Op names an operation of the holder.

@@ -6,6 +6,7 @@
 package vt
 
 import (
+	"bytes"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
@@ -150,3 +151,13 @@ func (e *Emulator) BeforeCursor() string {
 
 // Column returns the cursor's column, from 0.
 func (e *Emulator) Column() int { return e.x }
+
+// BlankBelow reports whether the rows under the cursor hold no text.
+func (e *Emulator) BlankBelow() bool {
+	for _, r := range e.rows[e.y+1:] {
+		if len(bytes.TrimSpace(appendText(nil, r.cells))) > 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,132 @@
+// Package holder is the process that owns one terminal. It stores the output,
+// keeps the screen, and serves the requests of package terminal until the
+// terminal is closed. It waits only on events, so an idle one uses no CPU.
+package holder
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+
+	"cx/cmd/cx-pty/internal/outlog"
+	"cx/cmd/cx-pty/internal/shell"
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/cmd/cx-pty/internal/vt"
+	"cx/lib/store"
+)
+
+type holder struct {
+	dir     string
+	device  *device
+	log     *outlog.Writer  // nil if output is not to be stored
+	turn    chan struct{}   // holds a token while a sender has the terminal to itself
+	answers chan string     // to the program's queries
+	alive   context.Context // until the program has ended and its output is in
+	end     func()
+	closed  chan struct{}
+	closing sync.Mutex
+
+	promptDue bool // the program is a shell, or may lead to one
+
+	mu      sync.Mutex
+	state   terminal.State
+	screen  *vt.Emulator
+	shells  shell.Tracker
+	command *terminal.Command // the latest
+	inputs  []terminal.Input
+	changed chan struct{} // closed at the next change; nil while nobody waits
+}
+
+// Hold starts the program that in describes, says on out how that went, and then
+// holds its terminal in the folder dir, which is the working directory.
+func Hold(ctx context.Context, dir string, in io.Reader, out io.WriteCloser) error {
+	h, listener, err := start(dir, in)
+	var reply terminal.Reply
+	if err != nil {
+		reply = terminal.Failure(err)
+	}
+	_ = json.NewEncoder(out).Encode(reply) // the terminal outlives an opener that has gone
+	out.Close()
+	if err != nil {
+		return err
+	}
+	go h.pump()
+	go h.answer()
+	go h.accept(listener)
+	select {
+	case <-h.closed:
+	case <-ctx.Done():
+		h.endSession() // and leave the output and the exit status to be read
+	}
+	return nil
+}
+
+func start(dir string, in io.Reader) (*holder, *net.UnixListener, error) {
+	disinherit()
+	var launch terminal.Launch
+	if err := json.NewDecoder(in).Decode(&launch); err != nil {
+		return nil, nil, fmt.Errorf("a holder is started only by cx-pty open: %w", err)
+	}
+	// The relative path is short, whatever the folder.
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: terminal.SocketFile})
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := os.Chmod(terminal.SocketFile, store.FileMode); err != nil {
+		return nil, nil, err
+	}
+	const queuedAnswers = 64
+	h := &holder{
+		dir: dir, state: firstState(&launch), screen: vt.New(launch.Cols, launch.Rows),
+		turn: make(chan struct{}, 1), answers: make(chan string, queuedAnswers),
+		closed: make(chan struct{}),
+	}
+	h.alive, h.end = context.WithCancel(context.Background())
+	h.promptDue = shell.RoleOf(launch.Argv) != shell.Other
+	h.screen.Answer = h.queueAnswer
+	if !launch.NoLog {
+		h.log = outlog.In(".").Writer()
+	}
+	if h.device, err = startProgram(&launch); err != nil {
+		return nil, nil, err
+	}
+	h.state.PID = h.device.pid
+	if err := h.save(); err != nil {
+		return nil, nil, fmt.Errorf("no room for the terminal's files: %w", err)
+	}
+	return h, listener, nil
+}
+
+// notify wakes all that wait for a change. The caller holds mu.
+func (h *holder) notify() {
+	h.state.Version++
+	if h.changed != nil {
+		close(h.changed)
+		h.changed = nil
+	}
+}
+
+// await waits until done holds, the program has ended, or ctx ends, and reports
+// whether done holds. The caller holds mu, as does done.
+func (h *holder) await(ctx context.Context, done func() bool) bool {
+	for !done() {
+		if ctx.Err() != nil || h.state.Life != terminal.Running {
+			return false
+		}
+		if h.changed == nil {
+			h.changed = make(chan struct{})
+		}
+		changed := h.changed
+		h.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		h.mu.Lock()
+	}
+	return true
+}

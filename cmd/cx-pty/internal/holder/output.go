@@ -1,0 +1,114 @@
+package holder
+
+import (
+	"errors"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"cx/cmd/cx-pty/internal/terminal"
+)
+
+const (
+	readBytes = 64 << 10
+
+	// lastReads bounds the search for a program's last output, since a job that
+	// it left behind may print for ever. The kernel holds far less.
+	lastReads = 256
+)
+
+// pump takes in the terminal's output, and then the program's end.
+func (h *holder) pump() {
+	waited := make(chan struct{})
+	go func() {
+		_ = h.device.program.Wait() // the status is in ProcessState
+		_ = h.device.SetReadDeadline(time.Now())
+		close(waited)
+	}()
+	buf := make([]byte, readBytes)
+	for {
+		n, err := h.device.Read(buf)
+		if h.takeOutput(buf[:n]); err == nil {
+			continue
+		}
+		// A program can close its terminal and open it again, with no event to tell.
+		select {
+		case <-waited:
+		case <-time.After(time.Second):
+			continue
+		}
+		break
+	}
+	for range lastReads {
+		n, _ := unix.Read(h.device.fd, buf)
+		if n <= 0 {
+			break
+		}
+		h.takeOutput(buf[:n])
+	}
+	h.takeExit(h.device.program.ProcessState)
+
+	// Jobs that outlive the program would block if nobody read what they print.
+	for err := h.device.SetReadDeadline(time.Time{}); err == nil; {
+		_, err = h.device.Read(buf)
+	}
+}
+
+func (h *holder) takeOutput(data []byte) {
+	if len(data) == 0 {
+		return
+	}
+	var err error
+	if h.log != nil {
+		err = h.log.Append(data)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err != nil {
+		h.state.LogError = err.Error()
+	}
+	// The prompt of an outer shell is the only sign that an inner one has gone.
+	const promptBytes = 1024
+	if len(data) < promptBytes {
+		h.shells.Prune(func(pid int) bool { return pid != h.state.PID && errors.Is(unix.Kill(pid, 0), unix.ESRCH) })
+	}
+	h.screen.Feed(data)
+	h.shells.Output(data)
+	h.state.Offset += int64(len(data))
+	h.state.Changed = time.Now()
+	h.notify()
+}
+
+func (h *holder) takeExit(process *os.ProcessState) {
+	const signalled = 128
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	exit := process.ExitCode()
+	if status := process.Sys().(syscall.WaitStatus); status.Signaled() {
+		exit, h.state.Signal = signalled+int(status.Signal()), unix.SignalName(status.Signal())
+	}
+	h.state.Life, h.state.Exit = terminal.Exited, &exit
+	h.shells.Exited(h.state.PID, exit)
+	if err := h.save(); err != nil {
+		h.state.LogError = err.Error()
+	}
+	h.notify()
+	h.end()
+}
+
+// queueAnswer never waits, since a program that asks need not be reading.
+func (h *holder) queueAnswer(reply string) {
+	h.shells.Litter()
+	select {
+	case h.answers <- reply:
+	default:
+	}
+}
+
+func (h *holder) answer() {
+	for reply := range h.answers {
+		_, _ = h.device.send(h.alive, []byte(reply)) // fails only if the program has gone
+	}
+}

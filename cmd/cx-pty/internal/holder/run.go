@@ -1,0 +1,144 @@
+package holder
+
+import (
+	"context"
+	"time"
+
+	"cx/cmd/cx-pty/internal/shell"
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/fault"
+)
+
+const (
+	promptPatience = time.Second      // for a prompt that may be on its way
+	shellPatience  = 15 * time.Second // for a shell to start, or to answer
+	steadyPrompt   = 20 * time.Millisecond
+)
+
+// run types a line at a waiting shell, and waits for its end.
+func (c *client) run(ctx context.Context, line string, force bool) (terminal.Reply, error) {
+	command := &terminal.Command{Line: line}
+	for typed := false; !typed; {
+		if err := c.awaitPrompt(ctx, force); err != nil {
+			return terminal.Reply{}, err
+		}
+		var err error
+		if typed, err = c.typeCommand(ctx, command, force); err != nil {
+			return terminal.Reply{}, err
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.awaitCommand(ctx, command), nil
+}
+
+// awaitPrompt waits briefly for a shell. It keeps no sender out, and waits longer
+// as long as other commands get their turn, so that concurrent ones queue up.
+func (h *holder) awaitPrompt(ctx context.Context, force bool) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var readiness shell.Readiness
+	var why string
+	prompts := func() bool {
+		sight, _ := h.sight()
+		readiness, why = h.shells.Readiness(sight)
+		return readiness != shell.Busy
+	}
+	for h.state.Life == terminal.Running && !force {
+		patience, latest := promptPatience, h.command
+		if !h.shells.Used() && h.promptDue {
+			patience = shellPatience
+		}
+		if !h.awaitWithin(ctx, patience, prompts) {
+			if h.state.Life == terminal.Running && (h.command == latest || ctx.Err() != nil) {
+				return terminal.ErrBusy.Errorf("%s, so nothing was typed; wait for it, talk to it with send, or interrupt it with the key C-c", why)
+			}
+			continue
+		}
+		version := h.state.Version
+		if readiness == shell.Ready || !h.shells.TypedAhead() ||
+			!h.awaitWithin(ctx, steadyPrompt, func() bool { return h.state.Version != version }) {
+			break
+		}
+	}
+	return h.checkRunning()
+}
+
+func (h *holder) awaitWithin(ctx context.Context, limit time.Duration, done func() bool) bool {
+	if done() {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return h.await(ctx, done)
+}
+
+// typeCommand types the command, unless another sender has come between.
+func (c *client) typeCommand(ctx context.Context, command *terminal.Command, force bool) (typed bool, err error) {
+	release, err := c.takeTurn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	sight, _ := c.sight()
+	readiness, _ := c.shells.Readiness(sight)
+	if c.state.Life != terminal.Running || readiness == shell.Busy && !force {
+		return false, nil
+	}
+	if readiness != shell.Ready {
+		if err := c.greet(ctx, sight); err != nil {
+			return false, err
+		}
+	}
+	command.Stream, command.NoLog, c.command = c.state.ID, c.state.NoLog, command
+	return true, c.typeLine(ctx, c.shells.Begin(command))
+}
+
+// greet sets up the shell in sight. Only if it answers is a command typed at it.
+func (h *holder) greet(ctx context.Context, sight shell.Sight) error {
+	line, answered := h.shells.Greet(sight, h.screen.Column(), h.state.Cols)
+	if err := h.typeLine(ctx, line); err != nil {
+		return err
+	}
+	if !h.awaitWithin(ctx, shellPatience, answered) {
+		return terminal.ErrBusy.Errorf("%s did not answer a set-up line as bash, zsh, fish or sh would, so the command was not typed; look at its screen", sight.Name)
+	}
+	// Typed before its prompt is drawn, the command would be echoed twice.
+	h.awaitWithin(ctx, steadyPrompt, func() bool { return h.screen.Column() > 0 })
+	return nil
+}
+
+// typeLine lets go of mu meanwhile, since the echo must be read.
+func (h *holder) typeLine(ctx context.Context, line string) error {
+	h.remember(line[:min(len(line), keptInputBytes)])
+	h.mu.Unlock()
+	defer h.mu.Lock()
+	// Half a line would leave the shell inside a quotation, so the caller's timeout does not stop it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	return h.send(ctx, []byte(line))
+}
+
+func (h *holder) awaitLatest(ctx context.Context) (terminal.Reply, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.command == nil {
+		return terminal.Reply{}, fault.NotFound.Errorf("no command was run in this terminal; say what to wait for")
+	}
+	return h.awaitCommand(ctx, h.command), nil
+}
+
+// awaitCommand returns the command as it stands when it or ctx ends. The caller holds mu.
+func (h *holder) awaitCommand(ctx context.Context, command *terminal.Command) terminal.Reply {
+	h.await(ctx, func() bool { return command.Done })
+	now := *command
+	if !now.Done {
+		if now.End = h.state.Offset; !now.Started {
+			now.Start = now.End
+		}
+	}
+	now.LogError = h.state.LogError
+	return terminal.Reply{Command: &now}
+}

@@ -1,0 +1,86 @@
+package shell
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Role is what a foreground program is to someone who wants to run a command.
+type Role int
+
+// The roles.
+const (
+	Other       Role = iota
+	Interactive      // a shell that reads commands from the terminal
+	Relay            // it passes keys on, perhaps to a shell that we cannot see
+)
+
+const (
+	shells = " ash bash dash fish ksh mksh sh zsh "
+	relays = " adb autossh aws devcontainer distrobox doas docker docker-compose gcloud incus kubectl limactl lxc" +
+		" machinectl multipass nerdctl oc orb pipenv podman poetry runuser script ssh sshpass su sudo telnet toolbox tsh vagrant "
+)
+
+// Name returns the name of the program with these arguments.
+func Name(argv []string) string {
+	if len(argv) == 0 {
+		return ""
+	}
+	// A program may rewrite its first argument to a whole command line.
+	name, _, _ := strings.Cut(filepath.Base(argv[0]), " ")
+	return strings.TrimPrefix(name, "-")
+}
+
+// RoleOf returns the role of the program with these arguments.
+func RoleOf(argv []string) Role {
+	switch word := " " + Name(argv) + " "; {
+	case strings.Contains(relays, word):
+		return Relay
+	case strings.Contains(shells, word) && !hasScript(argv[1:]):
+		return Interactive
+	}
+	return Other
+}
+
+func hasScript(args []string) bool {
+	takesValue := []string{"-o", "+o", "-O", "+O", "-C", "--rcfile", "--init-file", "--init-command"}
+	for i := 0; i < len(args); i++ {
+		if slices.Contains(takesValue, args[i]) {
+			i++
+		} else if strings.IndexAny(args[i], "-+") != 0 {
+			return true // a file, or the text after -c
+		}
+	}
+	return false
+}
+
+// Sight is what can be seen of a terminal without typing at it.
+type Sight struct {
+	PID  int // of the foreground process
+	Name string
+	Role Role
+	Raw  bool
+
+	Line       string // the cursor's row, up to the cursor
+	Editing    bool   // bracketed paste is on, as it is while a line editor reads
+	FullScreen bool   // something is drawn that no prompt would be
+}
+
+var (
+	usualPrompt = lazily(`(^|[^#=*(-])# $|\$ $|(^|\D)% $|@.*> $|[❯λ] $`)
+	otherPrompt = lazily(`^([\w ]*>+|\.\.\.|In \[\d+\]:|\(\w+\)|\w+[=*(-]+[#>]|irb\(.*) *$`)
+	secretLine  = lazily(`(?i)(pass(word|phrase|code)|\bPIN\b|verification code|token|secret).*[:?] *$`)
+)
+
+// lazily keeps compiling out of start-up, which every call of the tool pays for.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// AsksSecret reports whether a row reads like a prompt for a password.
+func AsksSecret(line string) bool {
+	return strings.ContainsAny(line, ":?") && secretLine().MatchString(line)
+}

@@ -1,0 +1,219 @@
+package shell
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"cx/cmd/cx-pty/internal/terminal"
+)
+
+const (
+	maxLevels = 32
+	killLine  = "\x15"
+)
+
+// Readiness says whether a command can be typed.
+type Readiness int
+
+// The answers.
+const (
+	Busy   Readiness = iota
+	Likely           // it looks like a prompt; a set-up line will tell
+	Ready            // a shell that knows _cx said that it waits
+)
+
+// level is a shell that was set up. Each was started from the one before it.
+type level struct {
+	nonce   string
+	sight   Sight
+	greeted bool              // it has answered the set-up line
+	command *terminal.Command // the one that it has not finished
+}
+
+// A Tracker follows the shells in one terminal, from what is typed and printed.
+// It is not safe for concurrent use.
+type Tracker struct {
+	scanner scanner
+	levels  []*level
+
+	prompted bool // the innermost shell waits, and nothing was typed since it said so
+	lines    int  // typed by others, and not known to have been read
+	used     bool // anything has been typed
+	halfLine bool // the latest input did not end its line
+	littered bool // the shell's input may hold stray characters
+	unechoed bool // a line was typed at a prompt that the screen still shows
+}
+
+// Output takes the terminal's next output.
+func (t *Tracker) Output(data []byte) {
+	t.unechoed = t.unechoed && bytes.IndexByte(data, '\n') < 0
+	t.scanner.scan(data, t.mark)
+}
+
+func (t *Tracker) mark(m marker) {
+	i := slices.IndexFunc(t.levels, func(l *level) bool { return l.nonce == m.nonce })
+	if i < 0 {
+		return
+	}
+	l := t.levels[i]
+	if !m.ended {
+		if c := l.command; c != nil && !c.Started {
+			c.Started, c.Start = true, m.to
+		}
+		return
+	}
+	t.leave(i+1, m.from)
+	l.greeted = true
+	l.finish(&m.status, m.from)
+	// A prompt accounts for one line. With more, the shell may already be off again.
+	if t.lines <= 1 {
+		t.prompted, t.lines = true, 0
+	}
+}
+
+func (l *level) finish(status *int, offset int64) {
+	if c := l.command; c != nil {
+		if !c.Started {
+			c.Start, status = offset, nil
+		}
+		c.Done, c.Exit, c.End = true, status, offset
+		l.command = nil
+	}
+}
+
+// leave drops the shells from level i inwards, which have gone.
+func (t *Tracker) leave(i int, offset int64) {
+	for _, l := range t.levels[i:] {
+		l.finish(nil, offset)
+	}
+	t.levels = t.levels[:i]
+}
+
+// Prune drops the shells whose process, or relay, has gone.
+func (t *Tracker) Prune(gone func(pid int) bool) {
+	if i := slices.IndexFunc(t.levels, func(l *level) bool { return gone(l.sight.PID) }); i >= 0 {
+		t.leave(i, t.scanner.offset)
+		t.prompted = false
+	}
+}
+
+// Exited takes the end of the terminal's own program.
+func (t *Tracker) Exited(pid, status int) {
+	for _, l := range t.levels {
+		if l.sight.PID == pid && l.sight.Role == Interactive {
+			l.finish(&status, t.scanner.offset)
+		}
+	}
+	t.leave(0, t.scanner.offset)
+}
+
+// Input takes what somebody else is about to type.
+func (t *Tracker) Input(data []byte, now Sight) {
+	if len(data) == 0 {
+		return
+	}
+	if lines := bytes.Count(data, []byte{'\r'}) + bytes.Count(data, []byte{'\n'}); lines > 0 {
+		readiness, _ := t.Readiness(now)
+		t.unechoed = t.unechoed || readiness != Busy
+		if t.lines += lines; len(t.levels) > 0 && t.innermost().command != nil {
+			t.lines++ // the next marker is that command's, and accounts for none
+		}
+	}
+	const lineEnders = "\r\n\x03\x04\x0c\x15\x1a\x1c"
+	t.halfLine = strings.IndexByte(lineEnders, data[len(data)-1]) < 0
+	t.prompted, t.used, t.littered = false, true, true
+}
+
+// Litter notes that the terminal answered a query, which may go unread.
+func (t *Tracker) Litter() { t.littered = true }
+
+// Used reports whether anything has been typed.
+func (t *Tracker) Used() bool { return t.used }
+
+// TypedAhead reports whether a prompt may be one that the shell is about to
+// leave, for a line that was typed before it showed.
+func (t *Tracker) TypedAhead() bool { return t.lines > 0 }
+
+// Pending reports whether a command has not ended.
+func (t *Tracker) Pending() bool {
+	return slices.ContainsFunc(t.levels, func(l *level) bool { return l.command != nil })
+}
+
+func (t *Tracker) innermost() *level {
+	if len(t.levels) == 0 {
+		return &level{}
+	}
+	return t.levels[len(t.levels)-1]
+}
+
+// Readiness says whether a shell waits for a command, and if not, why not.
+func (t *Tracker) Readiness(now Sight) (Readiness, string) {
+	last := t.innermost()
+	same := last.sight.PID == now.PID && last.sight.Name == now.Name
+	switch {
+	case t.prompted && same:
+		return Ready, ""
+	case now.Role == Other, now.Role == Relay && !now.Raw:
+		return Busy, now.Name + " is running"
+	case same && last.command != nil && !(now.Raw && t.atPrompt(now)):
+		return Busy, "an earlier command is still running"
+	case t.atPrompt(now):
+		return Likely, ""
+	case t.halfLine:
+		return Busy, now.Name + " shows no prompt, or has a half-typed line"
+	}
+	return Busy, now.Name + " shows no prompt"
+}
+
+func (t *Tracker) atPrompt(now Sight) bool {
+	switch {
+	case now.FullScreen || t.unechoed || strings.TrimSpace(now.Line) == "":
+		return false
+	case usualPrompt().MatchString(now.Line), !t.used && now.Role == Interactive && strings.HasSuffix(now.Line, "> "):
+		return true
+	case now.Line == t.innermost().sight.Line && now.Line != "> ": // which also continues a line
+		return true
+	}
+	return now.Editing && !t.halfLine && !otherPrompt().MatchString(now.Line) && !AsksSecret(now.Line)
+}
+
+// Greet returns the line that sets up the shell in sight, and a function that
+// reports whether it has answered.
+func (t *Tracker) Greet(now Sight, column, cols int) (line string, answered func() bool) {
+	if now.Role == Interactive {
+		// The same process again has lost its hook, or has become another shell.
+		if i := slices.IndexFunc(t.levels, func(l *level) bool { return l.sight.PID == now.PID }); i >= 0 {
+			t.leave(i, t.scanner.offset)
+		}
+	}
+	if len(t.levels) == maxLevels {
+		idle := max(slices.IndexFunc(t.levels, func(l *level) bool { return l.command == nil }), 0)
+		t.levels[idle].finish(nil, t.scanner.offset)
+		t.levels = slices.Delete(t.levels, idle, idle+1)
+	}
+	l := &level{nonce: newNonce(), sight: now}
+	t.levels = append(t.levels, l)
+	return t.typing(Setup(l.nonce, column, cols)), func() bool { return l.greeted }
+}
+
+// Begin returns what to type to run a line in the shell that is [Ready]. The
+// tracker fills in the command as it goes.
+func (t *Tracker) Begin(command *terminal.Command) string {
+	l := t.innermost()
+	l.nonce, l.command = newNonce(), command
+	command.ID = l.nonce
+	return t.typing(Typed(l.nonce, command.Line))
+}
+
+func (t *Tracker) typing(line string) string {
+	if t.littered {
+		line = killLine + line
+	}
+	t.prompted, t.lines, t.used, t.halfLine, t.littered, t.unechoed = false, 0, true, false, false, true
+	return line
+}
+
+func newNonce() string { return fmt.Sprintf("%08x", rand.Uint32()) }
