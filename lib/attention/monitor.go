@@ -170,6 +170,11 @@ func (m *monitor) update(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	for _, approval := range found.approvals {
+		if watched != id {
+			approval.Parent = watched
+		}
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.findings[id] = found; !found.waiting {

@@ -1,0 +1,201 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/hosts"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+const (
+	enterScreen = "\x1b[?1049h\x1b[?25l\x1b[?7l" // the other screen, no cursor, no wrapping
+	leaveScreen = "\x1b[?7h\x1b[?25h\x1b[?1049l"
+	topLeft     = "\x1b[H"
+	clearLine   = "\x1b[2K"
+	clearBelow  = "\x1b[J"
+)
+
+// recentThreads is how many of each host's newest threads are shown even if they are idle.
+const recentThreads = 50
+
+// A board is the view that keeps a table of threads on the terminal.
+type board struct {
+	ctx     context.Context
+	stream  *stream
+	sources *hosts.Hosts
+
+	rows     map[string]*row
+	notice   string // the latest trouble
+	failures []func()
+	news     bool
+	drawn    time.Time
+	frame    string
+}
+
+func newBoard(ctx context.Context, s *stream, sources *hosts.Hosts) (*board, error) {
+	if !s.once && !term.IsTerminal(int(os.Stdout.Fd())) {
+		return nil, fault.Usage.Errorf("--board needs a terminal; add --once to print the table once")
+	}
+	return &board{ctx: ctx, stream: s, sources: sources, rows: map[string]*row{}}, nil
+}
+
+func (b *board) open(r record.Record) error {
+	if event, ok := r.(record.Event); ok {
+		b.row(event.At().Thread).apply(event)
+	}
+	return nil
+}
+
+func (b *board) take(r record.Record) error {
+	b.news = true
+	return b.open(r)
+}
+
+func (b *board) row(thread string) *row {
+	if b.rows[thread] == nil {
+		b.rows[thread] = &row{thread: thread}
+	}
+	return b.rows[thread]
+}
+
+// listRecent adds the idle threads, which get no opening status.
+func (b *board) listRecent(ctx context.Context, src source.Source) error {
+	for thread, err := range src.Threads(ctx, source.Filter{Limit: recentThreads}) {
+		if err != nil {
+			return err
+		}
+		b.stream.mu.Lock()
+		if thread.Status == record.Idle && b.rows[thread.Thread] == nil {
+			b.row(thread.Thread).apply(&record.Status{Place: record.Place{Time: thread.Updated}, Status: thread.Status})
+		}
+		b.stream.mu.Unlock()
+	}
+	return nil
+}
+
+// trouble keeps a failure until the screen is left, where it would be wiped at once.
+func (b *board) trouble(thread string, err error, failure bool) {
+	b.notice = display.Clock(time.Now()) + " " + err.Error()
+	if failure {
+		b.failures = append(b.failures, func() { b.stream.tool.Fail(thread, err) })
+	}
+}
+
+func (b *board) release(string) error { return nil }
+
+func (b *board) changed() bool { return b.news }
+
+func (b *board) flush() (next time.Time, err error) {
+	const shortestFrame, longestFrame, otherLines = 100 * time.Millisecond, time.Second, 3
+	now := time.Now()
+	if b.stream.once {
+		return next, nil
+	} else if next = b.drawn.Add(shortestFrame); now.Before(next) {
+		return next, nil
+	}
+	width, height, _ := term.GetSize(int(os.Stdout.Fd())) // 0 stands for a size that is not known
+	rows := b.sorted(now)
+	rows = rows[:min(len(rows), max(cmp.Or(height, recentThreads)-otherLines, 1))]
+	b.studyLater(rows)
+	var frame strings.Builder
+	screen := &display.Printer{W: bufio.NewWriter(&frame), Colour: b.stream.tool.Out.Printer().Colour, Width: width}
+	screen.Line(b.census()...)
+	printTable(screen, rows, now)
+	screen.Line(display.Red.Of(b.notice))
+	_ = screen.W.Flush() // to memory
+	b.drawn = now
+	return now.Add(longestFrame), b.draw(strings.TrimSuffix(frame.String(), "\n"))
+}
+
+func (b *board) draw(frame string) error {
+	out := b.stream.tool.Out
+	if b.frame == "" {
+		fmt.Fprint(out.Raw(), enterScreen)
+	}
+	if frame != b.frame {
+		fmt.Fprint(out.Raw(), topLeft, clearLine, strings.ReplaceAll(frame, "\n", "\n"+clearLine), clearBelow)
+	}
+	b.frame = frame
+	return out.Flush()
+}
+
+func (b *board) sorted(now time.Time) []*row {
+	return slices.SortedFunc(maps.Values(b.rows), func(x, y *row) int {
+		return cmp.Or(cmp.Compare(x.rank(now), y.rank(now)), y.since.Compare(x.since), cmp.Compare(x.thread, y.thread))
+	})
+}
+
+func (b *board) census() []display.Cell {
+	counts := map[record.Activity]int{}
+	for _, r := range b.rows {
+		counts[r.status]++
+	}
+	cells := []display.Cell{display.Bold.Of("cx-watch")}
+	for _, status := range record.Activities {
+		if counts[status] > 0 && status != record.Idle {
+			cells = append(cells, display.StatusCell(status).Style.Sprintf("· %d %s", counts[status], status))
+		}
+	}
+	return cells
+}
+
+func printTable(p *display.Printer, rows []*row, now time.Time) {
+	for _, r := range rows {
+		p.Row(columns, r.cells(now)...)
+	}
+	if p.EndTable(); len(rows) == 0 {
+		p.Line(display.Dim.Of("no threads"))
+	}
+}
+
+// studyLater reads the past of the rows that are about to be seen for the first time.
+func (b *board) studyLater(rows []*row) {
+	for _, r := range rows {
+		if r.studied {
+			continue
+		}
+		r.studied = true
+		go func() {
+			past, err := study(b.ctx, b.sources, r.thread)
+			_ = b.stream.step(func() error { // a failure to draw ends the stream
+				if r.learn(past); err != nil {
+					b.trouble(r.thread, err, false)
+				}
+				return b.stream.flush()
+			})
+		}()
+	}
+}
+
+// close leaves the table as it last stood in the terminal's history.
+func (b *board) close() error {
+	out, now := b.stream.tool.Out, time.Now()
+	if b.frame != "" {
+		fmt.Fprintln(out.Raw(), leaveScreen+strings.TrimSuffix(b.frame, "\n"))
+	} else if b.stream.once {
+		for _, r := range b.rows {
+			past, err := study(b.ctx, b.sources, r.thread)
+			if r.learn(past); err != nil {
+				b.trouble(r.thread, err, true)
+			}
+		}
+		printTable(out.Printer(), b.sorted(now), now)
+	}
+	for _, report := range b.failures {
+		report()
+	}
+	return out.Flush()
+}

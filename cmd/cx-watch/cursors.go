@@ -1,0 +1,212 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"cx/lib/address"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+	"cx/lib/store"
+)
+
+// A mark is a line of a cursor file: how far a thread was printed, or since
+// when a host is watched. Of a thread with no mark, nothing after that was printed.
+type mark struct {
+	Thread    string   `json:"thread,omitempty"`
+	Cursor    string   `json:"cursor,omitempty"`
+	Approvals []string `json:"approvals,omitempty"` // these are in no history, so no cursor passes them
+
+	Host  string    `json:"host,omitempty"`
+	Began time.Time `json:"began,omitzero"`
+}
+
+// A cursorFile keeps what was printed. It is saved in the background, so that
+// no event waits for the disk. A nil one keeps nothing.
+type cursorFile struct {
+	log     store.Log[mark]
+	lock    *flock.Flock
+	changed chan struct{}
+	closing chan struct{}
+	closed  chan struct{}
+
+	mu      sync.Mutex
+	threads map[string]mark
+	hosts   map[string]time.Time
+	unsaved bool
+	err     error // of the last save
+}
+
+// openCursorFile returns nil for an empty path.
+func openCursorFile(path string) (*cursorFile, error) {
+	if path == "" {
+		return nil, nil
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fault.Usage.Errorf("--cursor-file %s is not a regular file", path)
+	}
+	lock, err := store.TryLock(path + ".lock")
+	if err != nil {
+		return nil, fmt.Errorf("lock the cursor file: %w", err)
+	} else if lock == nil {
+		return nil, fault.Locked.Errorf("another cx-watch is using %s; let it end, or give this one a file of its own", path)
+	}
+	c := &cursorFile{
+		log: store.Log[mark]{Path: path, Format: 1}, lock: lock, threads: map[string]mark{}, hosts: map[string]time.Time{},
+		changed: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan struct{}),
+	}
+	marks, err := c.log.All()
+	if err != nil {
+		lock.Close()
+		return nil, err
+	}
+	for _, m := range marks {
+		if m.Thread != "" {
+			c.threads[m.Thread] = m
+		} else {
+			c.hosts[m.Host] = m.Began
+		}
+	}
+	go c.keepSaved()
+	return c, nil
+}
+
+// cursorsOn returns the cursors of a host's threads, by id.
+func (c *cursorFile) cursorsOn(dir home.Dir, host string) map[string]string {
+	cursors := map[string]string{}
+	if c == nil {
+		return cursors
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for thread, m := range c.threads {
+		if a, err := address.Parse(dir, thread); err == nil && a.Host == host && m.Cursor != "" {
+			cursors[a.Name] = m.Cursor
+		}
+	}
+	return cursors
+}
+
+// began returns when an earlier run first watched all of a host. If none has,
+// it returns the zero time, and notes now for later runs.
+func (c *cursorFile) began(host string, now time.Time) time.Time {
+	if c == nil {
+		return time.Time{}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	began, known := c.hosts[host]
+	if !known {
+		c.hosts[host] = now.UTC()
+		c.touch()
+	}
+	return began
+}
+
+func (c *cursorFile) printed(approval *record.Approval) bool {
+	if c == nil {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Contains(c.threads[approval.Thread].Approvals, approval.ID)
+}
+
+// advance notes that these events have left for good. It returns the failure
+// of an earlier save, since going on would only add to what is repeated.
+func (c *cursorFile) advance(events []record.Event) error {
+	const keptApprovals = 64
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, event := range events {
+		at := event.At()
+		m := c.threads[at.Thread]
+		if approval, ok := event.(*record.Approval); ok {
+			m.Approvals = append(m.Approvals[max(0, len(m.Approvals)+1-keptApprovals):], approval.ID)
+		} else if at.Cursor != "" && at.Cursor != m.Cursor {
+			m.Cursor = at.Cursor
+		} else {
+			continue
+		}
+		m.Thread = at.Thread
+		c.threads[at.Thread] = m
+		c.touch()
+	}
+	return c.err
+}
+
+func (c *cursorFile) touch() {
+	c.unsaved = true
+	select {
+	case c.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (c *cursorFile) keepSaved() {
+	const rest = 100 * time.Millisecond
+	defer close(c.closed)
+	for pause := time.After(0); ; pause = time.After(rest) {
+		select {
+		case <-pause:
+		case <-c.closing:
+		}
+		select {
+		case <-c.changed:
+			c.save()
+		case <-c.closing:
+			return
+		}
+	}
+}
+
+func (c *cursorFile) save() {
+	marks := c.unsavedMarks()
+	if marks == nil {
+		return
+	}
+	err := c.log.Replace(context.Background(), func() ([]mark, error) { return marks, nil })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err = nil; err != nil {
+		c.err, c.unsaved = fmt.Errorf("save the cursor file, without which the next run repeats events: %w", err), true
+	}
+}
+
+func (c *cursorFile) unsavedMarks() (marks []mark) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.unsaved {
+		return nil
+	}
+	c.unsaved = false
+	for _, host := range slices.Sorted(maps.Keys(c.hosts)) {
+		marks = append(marks, mark{Host: host, Began: c.hosts[host]})
+	}
+	for _, thread := range slices.Sorted(maps.Keys(c.threads)) {
+		marks = append(marks, c.threads[thread])
+	}
+	return marks
+}
+
+func (c *cursorFile) close() error {
+	if c == nil {
+		return nil
+	}
+	defer c.lock.Close()
+	close(c.closing)
+	<-c.closed
+	c.save()
+	return c.err
+}

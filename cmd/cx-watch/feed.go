@@ -1,0 +1,215 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"cx/cmd/cx-watch/internal/digest"
+	"cx/lib/address"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/hosts"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// A phase is how far a feed has come.
+type phase int
+
+const (
+	opening phase = iota // it gives the opening statuses, or cannot reach its host
+	backlog              // it gives what happened before it began
+	live
+	ended
+)
+
+// A feed follows the threads of one host, as the sink of that host's source.
+type feed struct {
+	host  string
+	names []string // of its threads, as the user wrote them
+	since string
+	watch source.Watch
+
+	stream  *stream
+	sources *hosts.Hosts
+	cursors *cursorFile
+
+	// The rest is guarded by the stream's lock.
+	phase    phase
+	down     bool            // its host has been reported as out of reach
+	caughtUp bool            // it has nothing more for now
+	threads  map[string]bool // the addresses of the named threads that were found
+}
+
+// feeds returns a feed for each host that the command line names.
+func (o *options) feeds(ctx context.Context, tool *cli.Tool) (feeds []*feed, err error) {
+	of := func(host string) *feed {
+		if i := slices.IndexFunc(feeds, func(f *feed) bool { return f.host == host }); i >= 0 {
+			return feeds[i]
+		}
+		feeds = append(feeds, &feed{host: host, since: o.Since, watch: source.Watch{All: o.All}, threads: map[string]bool{}})
+		return feeds[len(feeds)-1]
+	}
+	for _, host := range o.Hosts {
+		of(hosts.Name(host))
+	}
+	if o.All && feeds == nil {
+		of(address.Local)
+	}
+	named := 0
+	for arg := range tool.Threads(ctx, o.Args.Threads) {
+		if named++; named > 1 && o.Since != "" {
+			return nil, fault.Usage.Errorf(sinceAdvice)
+		}
+		if thread, err := address.Parse(tool.Home, arg); err != nil {
+			tool.Fail("", err)
+		} else {
+			f := of(thread.Host)
+			f.names = append(f.names, thread.Name)
+		}
+	}
+	return feeds, context.Cause(ctx)
+}
+
+// errNothingLeft ends a feed whose failures have all been reported.
+var errNothingLeft = errors.New("nothing is left to watch")
+
+// run follows the host until ctx ends. A source that has begun outlives a lost
+// link by itself, so only the beginning is tried again here.
+func (f *feed) run(ctx context.Context) error {
+	const firstPause, longestPause = 250 * time.Millisecond, 10 * time.Second
+	started := time.Now()
+	if f.watch.All {
+		f.watch.After = f.cursors.began(f.host, started)
+	}
+	if f.watch.After.IsZero() && f.host != address.Local {
+		f.watch.After = started // the host may be reached much later
+	}
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := f.follow(ctx)
+		if !errors.Is(err, fault.Unreachable) || f.stream.once || f.begun() || ctx.Err() != nil {
+			return err
+		}
+		if err := f.Trouble("", err); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (f *feed) begun() bool {
+	f.stream.mu.Lock()
+	defer f.stream.mu.Unlock()
+	return f.phase != opening
+}
+
+func (f *feed) follow(ctx context.Context) error {
+	src, err := f.sources.Source(ctx, f.host)
+	if err != nil {
+		return err
+	}
+	for ; len(f.names) > 0; f.names = f.names[1:] {
+		id, err := src.Resolve(ctx, f.names[0])
+		if errors.Is(err, fault.Unreachable) || ctx.Err() != nil {
+			return err
+		} else if err != nil {
+			f.stream.tool.Fail("", err)
+		} else {
+			f.watch.IDs = append(f.watch.IDs, id)
+		}
+	}
+	if !f.watch.All && len(f.watch.IDs) == 0 {
+		return errNothingLeft
+	}
+	if b, ok := f.stream.view.(*board); ok && f.watch.All {
+		if err := b.listRecent(ctx, src); err != nil {
+			return err
+		}
+	}
+	f.watch.Since = f.cursors.cursorsOn(f.stream.tool.Home, f.host)
+	if f.since != "" {
+		f.watch.Since[f.watch.IDs[0]] = f.since
+	}
+	return src.Follow(ctx, f.watch, f)
+}
+
+// Record implements [source.Sink].
+func (f *feed) Record(r record.Record) error {
+	return f.stream.step(func() error {
+		f.caughtUp = false
+		switch r := r.(type) {
+		case *record.Ready:
+			return f.begin()
+		case *record.Status:
+			if f.phase == opening {
+				f.threads[r.Thread] = true
+				return f.stream.open(r)
+			}
+		}
+		return f.stream.take(r)
+	})
+}
+
+func (f *feed) begin() error {
+	if !f.watch.All && len(f.threads) == 0 {
+		return errNothingLeft
+	}
+	f.phase, f.down = max(f.phase, backlog), false
+	return f.stream.announce()
+}
+
+// Trouble implements [source.Sink].
+func (f *feed) Trouble(thread string, err error) error {
+	s := f.stream
+	return s.step(func() error {
+		outage := thread == "" && errors.Is(err, fault.Unreachable)
+		stale := errors.Is(err, fault.StaleCursor) && f.phase < live
+		lost := errors.Is(err, fault.NotFound) && !f.watch.All
+		switch {
+		case outage && f.phase == opening && s.once:
+			return err
+		case outage && f.phase == opening && f.down:
+			return nil
+		case stale && f.since != "": // the user asked for exactly what follows that cursor
+			return err
+		case outage:
+			f.down = true
+			if err := s.view.release(digest.Reconnecting); err != nil {
+				return err
+			}
+		case lost:
+			s.goal.forget(thread)
+		}
+		s.view.trouble(thread, err, s.once || stale || lost)
+		return s.announce()
+	})
+}
+
+// CaughtUp implements [source.Sink].
+func (f *feed) CaughtUp() error {
+	return f.stream.step(func() error {
+		if f.phase != opening {
+			f.phase, f.caughtUp = live, true
+		}
+		return f.stream.pause()
+	})
+}
+
+// end takes the feed out of the stream.
+func (f *feed) end(err error) error {
+	return f.stream.step(func() error {
+		if f.phase, f.caughtUp = ended, true; err != nil && !errors.Is(err, errNothingLeft) {
+			f.stream.view.trouble("", err, true)
+		}
+		for thread := range f.threads {
+			f.stream.goal.forget(thread)
+		}
+		return errors.Join(f.stream.announce(), f.stream.pause())
+	})
+}

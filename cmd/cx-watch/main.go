@@ -1,0 +1,130 @@
+// Command cx-watch follows Codex threads and prints their events as they happen.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"cx/cmd/cx-watch/internal/digest"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/hosts"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+type options struct {
+	All        bool          `long:"all" description:"Follow every thread, new ones too"`
+	Hosts      []string      `long:"host" value-name:"HOST" description:"With --all, follow this host; repeat it for more, and name this machine as local"`
+	Since      string        `long:"since" value-name:"CURSOR" description:"Start after this cursor of the one thread"`
+	CursorFile string        `long:"cursor-file" value-name:"FILE" description:"Go on from where the last run with this file ended"`
+	Types      []string      `long:"type" value-name:"TYPE,..." description:"Print only records of these types"`
+	Full       bool          `long:"full" description:"Do not cut long output"`
+	Once       bool          `long:"once" description:"Print what is new, and end"`
+	Until      string        `long:"until" value-name:"CONDITION" description:"End on a change, when all are idle, or when one needs attention"`
+	Timeout    time.Duration `long:"timeout" value-name:"DURATION" description:"End with status 124 after this long"`
+	Digest     bool          `long:"digest" description:"Group events, and print them when one matters"`
+	Settle     time.Duration `long:"settle" value-name:"DURATION" default:"20s" description:"Print a digest once its thread has been calm for this long"`
+	MaxHold    time.Duration `long:"max-hold" value-name:"DURATION" default:"10m" description:"Hold no event in a digest for longer"`
+	Board      bool          `long:"board" description:"Show a live table of threads"`
+	Args       struct {
+		Threads []string `positional-arg-name:"THREAD" description:"A thread's address, or - for those of the records on stdin"`
+	} `positional-args:"yes"`
+}
+
+func main() { cli.Main("cx-watch", &options{}) }
+
+func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
+	o.Until, o.Since = strings.ToLower(strings.TrimSpace(o.Until)), strings.TrimSpace(o.Since)
+	o.All = o.All || len(o.Args.Threads) == 0 && (o.Board || len(o.Hosts) > 0)
+	if err := o.check(); err != nil {
+		return err
+	}
+	ctx, cancel := cli.WithTimeout(ctx, o.Timeout)
+	defer cancel()
+	ctx, cancel = gate.UntilStopped(ctx, tool.Home, gate.Self())
+	defer cancel()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	err := o.watch(untilReaderLeaves(ctx, os.Stdout), tool)
+	if errors.Is(err, syscall.EPIPE) {
+		return closedPipe
+	}
+	return err
+}
+
+func (o *options) check() error {
+	named := len(o.Args.Threads) > 0
+	for _, rule := range []struct {
+		broken bool
+		advice string
+	}{
+		{!named && !o.All, "name a THREAD, or give --all"},
+		{named && o.All, "give either THREAD or --all"},
+		{named && len(o.Hosts) > 0, "--host goes with --all; name another host's thread as HOST:ID"},
+		{o.Since != "" && o.CursorFile != "", "give either --since or --cursor-file"},
+		{o.Since != "" && o.All, sinceAdvice},
+		{o.Once && o.Until != "", "give either --once or --until"},
+		{o.Timeout < 0 || o.Settle < 0 || o.MaxHold < 0, "a duration cannot be negative"},
+		{o.Board && (o.Digest || len(o.Types) > 0 || o.Since != "" || o.CursorFile != ""),
+			"--board prints no events, so it takes none of --digest, --type, --since and --cursor-file"},
+	} {
+		if rule.broken {
+			return fault.Usage.Errorf("%s", rule.advice)
+		}
+	}
+	return nil
+}
+
+const sinceAdvice = "a cursor belongs to one thread; use --cursor-file for several"
+
+func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
+	types, err := record.ParseTypes(o.Types)
+	if err != nil {
+		return err
+	}
+	goal, err := newGoal(o)
+	if err != nil {
+		return err
+	}
+	feeds, err := o.feeds(ctx, tool)
+	if err != nil {
+		return err
+	}
+	cursors, err := openCursorFile(o.CursorFile)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(cursors.close(), err) }()
+	sources := hosts.New(tool.Home)
+	defer sources.Close()
+
+	s := &stream{tool: tool, goal: goal, once: o.Once}
+	wanted := source.Detail{Types: types.With(record.TypeStatus, record.TypeTurn, record.TypeApproval), Full: o.Full}
+	if o.Board {
+		if s.view, err = newBoard(ctx, s, sources); err != nil {
+			return err
+		}
+	} else {
+		s.view = o.printer(tool, types, cursors)
+	}
+	for _, f := range feeds {
+		f.stream, f.sources, f.cursors, f.watch.Detail = s, sources, cursors, wanted
+	}
+	return s.run(ctx, feeds)
+}
+
+func (o *options) printer(tool *cli.Tool, types record.Types, cursors *cursorFile) *printer {
+	p := &printer{tool: tool, types: types, cursors: cursors}
+	tool.Out.Printer().Usage = len(types) > 0
+	if o.Digest {
+		p.digests = &digest.Holder{Settle: o.Settle, MaxHold: o.MaxHold, Whole: o.Full}
+	}
+	return p
+}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/hosts"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// A row is what the board knows of one thread.
+type row struct {
+	thread   string
+	name     string
+	status   record.Activity
+	since    time.Time // when the status began
+	active   time.Time // when the thread last did anything
+	activity string    // and what that was
+	problem  string    // what it waits for, or why it failed
+	tokens   int64
+	studied  bool // its past has been asked for
+}
+
+var columns = []string{"THREAD", "NAME", "STATUS", "FOR", "TOKENS", "ACTIVE", "LAST"}
+
+func (r *row) cells(now time.Time) []display.Cell {
+	const widestName = 28
+	var tokens, lasted string
+	if r.tokens > 0 {
+		tokens = display.Count(r.tokens)
+	}
+	if !r.since.IsZero() {
+		lasted = display.Span(now.Sub(r.since))
+	}
+	status, last := display.StatusCell(r.status), display.Plain.Of(r.activity)
+	if r.problem != "" && needsAttention(r.status) {
+		last = status.Style.Of(r.problem)
+	}
+	return []display.Cell{
+		display.Cyan.Of(display.ShortID(r.thread)), display.Plain.Of(display.Fit(display.OneLine(r.name), widestName)),
+		status, display.Plain.Of(lasted), display.Plain.Of(tokens), display.Dim.Of(display.Ago(r.active)), last,
+	}
+}
+
+// rank puts first those that need attention. A failure that has been left for
+// a day does not, and must not push the running threads off the screen.
+func (r *row) rank(now time.Time) int {
+	const forgotten = 24 * time.Hour
+	switch {
+	case r.status == record.Waiting:
+		return 0
+	case r.status == record.Running:
+		return 2
+	case r.status == record.Idle || now.Sub(r.active) > forgotten:
+		return 4
+	case needsAttention(r.status):
+		return 1
+	}
+	return 3
+}
+
+func (r *row) apply(event record.Event) {
+	at := event.At().Time
+	if at.After(r.active) {
+		r.active = at
+	}
+	switch e := event.(type) {
+	case *record.Status:
+		if e.Status != record.Waiting {
+			r.problem = record.Preview(cmp.Or(e.Error, e.Reason))
+		}
+		if !e.Status.Busy() {
+			r.since = at
+		} else if r.status == record.Waiting && e.Status == record.Running {
+			r.since = time.Now()
+		}
+		r.status = e.Status
+	case *record.Turn:
+		r.since = at
+	case *record.Approval:
+		r.since, r.problem = at, record.Preview(e.Kind+": "+cmp.Or(e.Command, strings.Join(e.Files, " "), e.Reason))
+	case *record.Usage:
+		r.tokens = e.TotalTokens
+	case *record.User:
+		r.name = cmp.Or(r.name, record.Preview(e.Text))
+	}
+	r.activity = cmp.Or(record.Preview(summary(event)), r.activity)
+}
+
+// summary returns "" for an event that is not worth the board's last column.
+func summary(event record.Event) string {
+	switch e := event.(type) {
+	case *record.User:
+		return "› " + e.Text
+	case *record.Agent:
+		return e.Text
+	case *record.Command:
+		return "$ " + e.Command
+	case *record.Tool:
+		return "⚙ " + e.Name
+	case *record.Edit:
+		if len(e.Changes) > 0 {
+			return "± " + e.Changes[0].Path
+		}
+	}
+	return ""
+}
+
+// study reads what a row would have learned from events before the watch began.
+func study(ctx context.Context, sources *hosts.Hosts, address string) (past row, err error) {
+	thread, err := sources.Resolve(ctx, address)
+	if err != nil {
+		return past, err
+	}
+	id := thread.Address.Name
+	for _, types := range []record.Types{
+		{record.TypeTurn}, {record.TypeUsage},
+		{record.TypeUser, record.TypeAgent, record.TypeCommand, record.TypeTool, record.TypeEdit, record.TypeApproval},
+	} {
+		for event, err := range thread.Source.Events(ctx, id, source.Query{Last: 1, Detail: source.Detail{Types: types}}) {
+			if err != nil {
+				return past, err
+			}
+			past.apply(event)
+		}
+	}
+	described, err := thread.Source.Describe(ctx, id)
+	if err == nil {
+		past.name = cmp.Or(described.Name, described.Preview)
+	} else if errors.Is(err, fault.NotFound) { // a new thread has no file yet
+		err = nil
+	}
+	return past, err
+}
+
+// learn fills in from the past what no event has told since.
+func (r *row) learn(past row) {
+	r.name, r.activity, r.tokens = cmp.Or(past.name, r.name), cmp.Or(r.activity, past.activity), cmp.Or(r.tokens, past.tokens)
+	if r.status == past.status {
+		r.since, r.problem = cmp.Or(r.since, past.since), cmp.Or(r.problem, past.problem)
+	}
+}
