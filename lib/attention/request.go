@@ -109,7 +109,7 @@ func (r *Request) Record(ctx context.Context, client *appserver.Client, thread s
 	approval := &record.Approval{
 		Place: record.Place{Thread: thread, Time: r.seen.UTC().Truncate(time.Millisecond), Turn: r.TurnID},
 		ID:    r.ID, Kind: r.Kind, Cwd: record.PathOf(r.Cwd), Files: r.files, Reason: r.reason(), Answerable: true,
-		Command: r.Command,
+		Command: appserver.CommandLine(r.Command),
 	}
 	if len(r.Questions) == 1 {
 		approval.Options = labels(r.Questions[0])
