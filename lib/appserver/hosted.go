@@ -21,3 +21,12 @@ type HostedStartResult struct {
 	Thread     Thread `json:"thread"`
 	InputTaken bool   `json:"inputTaken,omitempty"`
 }
+
+// NotifyWarning carries a [Warning]. cx's helpers send it for a failure that they outlive.
+const NotifyWarning = "warning"
+
+// Warning is trouble with one thread, or with all if it names none.
+type Warning struct {
+	ThreadID string `json:"threadId,omitempty"`
+	Message  string `json:"message"`
+}

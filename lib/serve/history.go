@@ -34,6 +34,15 @@ func (h History) Items(turn appserver.Turn) ([]appserver.Item, error) {
 	return h.Load(turn)
 }
 
+// Whole returns all the turns with all their items.
+func (h History) Whole() (turns []appserver.Turn, err error) {
+	turns = slices.Clone(h.Turns)
+	for i := 0; i < len(turns) && err == nil; i++ {
+		turns[i], err = h.view(turns[i], appserver.ViewFull)
+	}
+	return turns, err
+}
+
 // TurnsPage answers [appserver.TurnsList].
 func (h History) TurnsPage(params appserver.TurnsListParams) (appserver.Page[appserver.Turn], error) {
 	page, err := PageOf(h.Turns, params.Paging, cmp.Or(params.SortDirection, appserver.Descending))
@@ -126,6 +135,12 @@ func PageOf[T any](all []T, paging appserver.Paging, direction string) (appserve
 		page.Data = append(page.Data, all[i])
 	}
 	return page, nil
+}
+
+// Reach returns how long a list must be to fill an ascending page of [PageOf].
+func Reach(paging appserver.Paging) int {
+	from, _ := strconv.Atoi(paging.Cursor) // PageOf refuses a bad one
+	return from + pageSize(paging)
 }
 
 func pageSize(paging appserver.Paging) int {

@@ -1,0 +1,194 @@
+// Package polled makes threads that can only be polled look like those of an app-server. It
+// answers the reading half of the protocol, and turns what changes between two looks into
+// notifications, so that a client needs to know nothing of polling.
+//
+// To resume a thread only subscribes to it here. The service behind is never told.
+package polled
+
+import (
+	"context"
+	"iter"
+	"sync"
+	"time"
+
+	"cx/lib/appserver"
+	"cx/lib/fault"
+	"cx/lib/serve"
+)
+
+// A Service keeps threads. It is safe for concurrent use.
+type Service interface {
+	// Owns reports whether an id has the form of one of its threads'.
+	Owns(id string) bool
+
+	// List yields its threads, newest first, and fetches each page only when it is needed.
+	List(ctx context.Context) iter.Seq2[appserver.Thread, error]
+
+	// Look fetches a thread as it is now. Given what the last look returned, it does not
+	// fetch again what cannot have changed.
+	Look(ctx context.Context, id string, last Snapshot) (Snapshot, error)
+}
+
+// A Snapshot is a thread at one moment.
+type Snapshot interface {
+	Thread() appserver.Thread
+	History(ctx context.Context) serve.History
+}
+
+// HistoryMode tells a client that it may page through a thread's items.
+const HistoryMode = "paginated"
+
+// Host serves the threads of some services.
+type Host struct {
+	server   *serve.Server
+	period   time.Duration
+	watchers []*watcher
+	listing  listing
+
+	mu      sync.Mutex
+	threads map[string]*thread
+}
+
+// New makes a server answer for the threads of the services. The period is the shortest time
+// between two looks at a thread.
+func New(server *serve.Server, period time.Duration, services ...Service) *Host {
+	h := &Host{server: server, period: period, threads: map[string]*thread{}}
+	for _, service := range services {
+		h.watchers = append(h.watchers, newWatcher(h, service))
+	}
+	serve.Handle(server, appserver.ThreadList, h.list)
+	serve.Handle(server, appserver.ThreadLoadedList, h.listRunning)
+	serve.Handle(server, appserver.ThreadRead, h.read)
+	serve.Handle(server, appserver.ThreadResume, h.resume)
+	serve.Handle(server, appserver.ThreadUnsubscribe, h.unsubscribe)
+	serve.Handle(server, appserver.TurnsList, h.turns)
+	serve.Handle(server, appserver.ItemsList, h.items)
+	return h
+}
+
+// Run runs the server, and polls meanwhile.
+func (h *Host) Run(ctx context.Context) error {
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	for _, w := range h.watchers {
+		watchers.Go(func() { w.run(ctx) })
+	}
+	return h.server.Run(ctx)
+}
+
+// Changed says that a thread was written to, so that what is known of it is out of date.
+func (h *Host) Changed(id string) {
+	if t, err := h.thread(id); err == nil {
+		t.mu.Lock()
+		t.seen.at = time.Time{}
+		t.mu.Unlock()
+		t.watcher.hurry(id)
+	}
+}
+
+// thread is what is known of one thread.
+type thread struct {
+	id      string
+	watcher *watcher
+
+	mu   sync.Mutex // held during a look, so that those who ask meanwhile share it
+	seen sight
+}
+
+// sight is a snapshot, and when it was asked for.
+type sight struct {
+	Snapshot
+	at time.Time
+}
+
+func (h *Host) thread(id string) (*thread, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, w := range h.watchers {
+		if h.threads[id] == nil && w.service.Owns(id) {
+			h.threads[id] = &thread{id: id, watcher: w}
+		}
+	}
+	if h.threads[id] == nil {
+		return nil, fault.NotFound.Errorf("thread not found: %s", id)
+	}
+	return h.threads[id], nil
+}
+
+// look returns the thread as it was at most so long ago.
+func (t *thread) look(ctx context.Context, age time.Duration) (sight, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.seen.at) < age {
+		return t.seen, nil
+	}
+	at := time.Now()
+	snapshot, err := t.watcher.service.Look(ctx, t.id, t.seen.Snapshot)
+	if err == nil {
+		t.seen = sight{snapshot, at}
+	}
+	return t.seen, err
+}
+
+func (h *Host) look(ctx context.Context, id string) (sight, error) {
+	t, err := h.thread(id)
+	if err != nil {
+		return sight{}, err
+	}
+	return t.look(ctx, h.period)
+}
+
+func (h *Host) read(ctx context.Context, params appserver.ThreadReadParams) (result appserver.ThreadResult, err error) {
+	seen, err := h.look(ctx, params.ThreadID)
+	if err != nil {
+		return result, err
+	}
+	result.Thread = seen.Thread()
+	if params.IncludeTurns {
+		result.Thread.Turns, err = seen.History(ctx).Whole()
+	}
+	return result, err
+}
+
+func (h *Host) turns(ctx context.Context, params appserver.TurnsListParams) (none appserver.Page[appserver.Turn], err error) {
+	seen, err := h.look(ctx, params.ThreadID)
+	if err != nil {
+		return none, err
+	}
+	return seen.History(ctx).TurnsPage(params)
+}
+
+func (h *Host) items(ctx context.Context, params appserver.ItemsListParams) (none appserver.Page[appserver.ItemEntry], err error) {
+	seen, err := h.look(ctx, params.ThreadID)
+	if err != nil {
+		return none, err
+	}
+	return seen.History(ctx).ItemsPage(params)
+}
+
+func (h *Host) resume(ctx context.Context, params appserver.ThreadResumeParams) (none appserver.ThreadResult, err error) {
+	t, err := h.thread(params.ThreadID)
+	if err == nil {
+		err = t.watcher.subscribe(ctx, t)
+	}
+	if err != nil {
+		return none, err
+	}
+	return h.read(ctx, appserver.ThreadReadParams{ThreadID: t.id, IncludeTurns: !params.ExcludeTurns})
+}
+
+func (h *Host) unsubscribe(_ context.Context, params appserver.ThreadRef) (appserver.Empty, error) {
+	t, err := h.thread(params.ThreadID)
+	if err == nil {
+		t.watcher.unsubscribe(t.id)
+	}
+	return appserver.Empty{}, err
+}
+
+// Settled reports whether a thread was last updated so long before a moment that any change since
+// must show in its time, which counts whole seconds on a clock that is not ours.
+func Settled(thread appserver.Thread, moment time.Time) bool {
+	return thread.UpdatedAt != 0 && moment.Sub(time.Unix(thread.UpdatedAt, 0)) > time.Minute
+}
