@@ -13,9 +13,10 @@ import (
 // A call is a tool call by the model whose output has not come yet. A paginated
 // file has an item for most calls; a legacy file has little but call and output.
 type call struct {
-	id, name string
-	input    string // JSON arguments, or free text
-	settled  bool   // an event has told how it ended
+	id, name  string
+	input     string        // JSON arguments, or free text
+	arguments rollout.Value // the input, once it is parsed
+	settled   bool          // an event has told how it ended
 }
 
 func callOf(e *rollout.Entry) *call {
@@ -26,13 +27,16 @@ func callOf(e *rollout.Entry) *call {
 	case kind.Is("custom_tool_call"):
 		return &call{id: payload.Text("call_id"), name: payload.Text("name"), input: payload.Text("input")}
 	case kind.Is("local_shell_call"):
-		return &call{id: payload.Text("call_id"), name: "shell", input: string(payload.Get("action"))}
+		return &call{id: payload.Text("call_id"), name: "shell", input: string(payload.Get("action").JSON())}
 	}
 	return nil
 }
 
 func (c *call) argument(key string) rollout.Value {
-	return rollout.Value(strings.TrimSpace(c.input)).Get(key)
+	if !c.arguments.Present() {
+		c.arguments = rollout.ParseValue([]byte(c.input))
+	}
+	return c.arguments.Get(key)
 }
 
 // commandLine returns the command of a call to any of the shell tools that Codex has had.
@@ -73,7 +77,7 @@ func (d *decoder) responseItem(e *rollout.Entry) {
 		d.contextMessage(e, paginated)
 	case "web_search_call":
 		if !paginated {
-			d.add(e, d.tool(e.Payload.Text("id"), "web_search", e.Payload.Get("action", "query").Text(), "", false))
+			d.add(e, d.tool(e.Payload.Text("id"), "web_search", e.Payload.Text("action", "query"), "", false))
 		}
 	case "reasoning", "compaction", "context_compaction", "ghost_snapshot", "tool_search_output", "image_generation_call":
 	default:
@@ -87,11 +91,11 @@ func (d *decoder) begin(e *rollout.Entry, c *call) {
 		return
 	}
 	if _, isCommand := c.commandLine(); isCommand {
-		d.add(e, d.command(c, record.CommandRunning))
+		d.add(e, c.command(record.CommandRunning))
 	} else if c.name == "update_plan" {
 		plan := &record.Plan{Text: c.argument("explanation").Text()}
 		for step := range c.argument("plan").Elements() {
-			plan.Steps = append(plan.Steps, record.Step{Step: step.Get("step").Text(), Status: step.Get("status").Text()})
+			plan.Steps = append(plan.Steps, record.Step{Step: step.Text("step"), Status: step.Text("status")})
 		}
 		d.add(e, plan)
 	}
@@ -122,9 +126,9 @@ func (d *decoder) finish(e *rollout.Entry, paginated bool) {
 	case isPatch:
 		out := parseOutput(text)
 		applied := out.exit != nil && *out.exit == 0 || strings.HasPrefix(out.text, "Success")
-		d.add(e, &record.Edit{ID: id, Changes: parsePatch(patch, d.folder(c), d.Full), Failed: !applied})
+		d.add(e, &record.Edit{ID: id, Changes: parsePatch(patch, d.absolute(c.folder()), d.Full), Failed: !applied})
 	case c.name == "write_stdin" && !paginated:
-		if command := d.session(string(c.argument("session_id")), e.Offset); command != nil {
+		if command := d.session(string(c.argument("session_id").JSON()), e.Offset); command != nil {
 			d.progress(e, command, parseOutput(text))
 		}
 	case isCommand && (!paginated || strings.HasPrefix(text, "exec_command failed")):
@@ -144,33 +148,33 @@ func (d *decoder) progress(e *rollout.Entry, c *call, out output) {
 		}
 	}
 	d.withdraw(c.id)
-	command := d.command(c, state)
+	command := c.command(state)
 	command.Exit, command.Result = out.exit, record.NewResult(out.text, d.Full)
 	d.add(e, command)
 }
 
-func (d *decoder) command(c *call, state record.CommandState) *record.Command {
+func (c *call) command(state record.CommandState) *record.Command {
 	line, _ := c.commandLine()
-	command := &record.Command{ID: c.id, Command: line, State: state}
-	if d.Types.Has(record.TypeCommand) {
-		command.Cwd = d.folder(c)
-	}
-	return command
+	return &record.Command{ID: c.id, Command: line, Cwd: c.folder(), State: state}
 }
 
-// folder returns the folder in which a call runs.
-func (d *decoder) folder(c *call) string {
-	folder := cmp.Or(c.argument("workdir").Text(), c.argument("working_directory").Text())
+// folder returns the folder that a call asks for. See [decoder.absolute].
+func (c *call) folder() string {
+	return cmp.Or(c.argument("workdir").Text(), c.argument("working_directory").Text())
+}
+
+// absolute resolves a folder against that of the turn.
+func (d *decoder) absolute(folder string) string {
 	if path.IsAbs(folder) {
 		return folder
 	}
-	return path.Join(d.recall(&d.cwd, cwdOf, `"cwd"`), folder)
+	return path.Join(d.recall(&d.cwd), folder)
 }
 
 // recallCall finds a call that was made before this run began, within its turn.
 func (d *decoder) recallCall(id string, before int64) *call {
 	settled := false
-	for e, err := range d.from.backward(before, holding(id, turnStarted)) {
+	for e, err := range d.from.backward(0, before, holding(id, turnStarted)) {
 		if d.fail(err) || e.Kind() == turnStarted {
 			break
 		}
@@ -191,7 +195,7 @@ func (d *decoder) session(id string, before int64) *call {
 		return c
 	}
 	mark := []byte(stillRunning + id + `\n`)
-	for e, err := range d.from.backward(before, func(line []byte) bool { return bytes.Contains(line, mark) }) {
+	for e, err := range d.from.backward(0, before, func(line []byte) bool { return bytes.Contains(line, mark) }) {
 		if d.fail(err) {
 			break
 		}

@@ -100,7 +100,7 @@ func (h *History) CursorSince(t time.Time) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for entry, err := range h.last.backward(rollout.End, func([]byte) bool { return true }) {
+	for entry, err := range h.last.backward(0, rollout.End, func([]byte) bool { return true }) {
 		if err != nil {
 			return "", err
 		}

@@ -1,7 +1,7 @@
 package history
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,59 +10,64 @@ import (
 	"cx/lib/source"
 )
 
-// A decoder turns the entries of one span into events.
+// A decoder turns the entries of one range into events. They are the same
+// however a span is cut into ranges.
 type decoder struct {
 	source.Detail
-	history *History
-	from    position
-	emit    Emit
-	err     error // the first failure, which ends the run
+	history     *History
+	from        position
+	to          int64
+	finishCalls bool // the range ends only once no call is open
+	emit        Emit
+	err         error // the first failure, which ends the run
 
 	turn, cwd fact
 	calls     map[string]*call // by call id
 	sessions  map[string]*call // commands that outlived their call, by session id
 
 	fresh []record.Event // of the line at hand
-	held  []record.Event // see release
+	held  []record.Event // see release; nil for one beyond the range
 }
 
-func newDecoder(h *History, from position, detail source.Detail, emit Emit) *decoder {
-	return &decoder{Detail: detail, history: h, from: from, emit: emit, calls: map[string]*call{}, sessions: map[string]*call{}}
+func newDecoder(h *History, from position, to int64, detail source.Detail, emit Emit) *decoder {
+	return &decoder{
+		Detail: detail, history: h, from: from, to: to, emit: emit,
+		turn:  fact{tells: turnOf, word: `"turn_id"`, memo: &from.turns},
+		cwd:   fact{tells: cwdOf, word: `"cwd"`, memo: &from.cwds},
+		calls: map[string]*call{}, sessions: map[string]*call{},
+	}
 }
 
-// run decodes to the end of the span, or to the first line past stop at which no
-// call is open. It returns the position after the last whole line.
-func (d *decoder) run(ctx context.Context, holes []hole, stop int64) (position, error) {
-	at, done := d.from, ctx.Done()
-	for entry, err := range at.Entries(at.offset, at.end) {
-		select {
-		case <-done:
-			return at, ctx.Err()
-		default:
-		}
-		if err != nil {
-			return at, err
-		}
-		if beingWritten(entry) {
+// run decodes the range and returns the position after its last whole line. It
+// reads on for as long as what follows decides about an event that is held.
+func (d *decoder) run(ctx context.Context, holes []hole) (position, error) {
+	end := d.from
+	for entry, err := range end.Entries(end.offset, end.end) {
+		if d.fail(cmp.Or(err, ctx.Err())) || beingWritten(entry) {
 			break
 		}
 		for len(holes) > 0 && holes[0].to <= entry.Offset {
 			holes = holes[1:]
 		}
 		if len(holes) == 0 || entry.Offset < holes[0].from {
-			d.line(entry, at.skip)
+			d.line(entry, end.skip)
 		}
-		at.offset, at.skip = entry.End, 0
-		if d.release(false); d.err != nil || at.offset > stop && len(d.calls) == 0 {
+		if entry.Offset < d.to {
+			end = end.advancedTo(entry.End)
+		}
+		if d.finishCalls && len(d.calls) > 0 {
+			d.to = max(d.to, entry.End+1)
+		}
+		if d.release(false); d.err != nil || entry.End >= d.to && (len(d.held) == 0 || d.held[0] == nil) {
 			break
 		}
 	}
 	d.release(true)
-	return at, d.err
+	return end, d.err
 }
 
 // beingWritten reports whether a line may yet become a whole record.
-func beingWritten(e *rollout.Entry) bool { return len(e.Top) == 0 && e.Unfinished() }
+func beingWritten(e *rollout.Entry) bool { return !e.Whole() && e.Unfinished() }
 
 // line decodes one line and holds all but its first skip events.
 func (d *decoder) line(e *rollout.Entry, skip int) {
@@ -80,11 +85,15 @@ func (d *decoder) line(e *rollout.Entry, skip int) {
 	for i := range e.Salvaged {
 		d.entry(&e.Salvaged[i])
 	}
-	if len(e.Top) > 0 {
+	if e.Whole() {
 		d.entry(e)
 	}
 	for i, event := range d.fresh {
 		if i < skip || !d.Types.Has(event.Type()) && event.Type() != record.TypeDamage {
+			continue
+		}
+		if e.Offset >= d.to {
+			d.held = append(d.held, nil)
 			continue
 		}
 		var err error
@@ -104,10 +113,9 @@ func (d *decoder) needsWhole(e *rollout.Entry) bool {
 	if e.End-e.Offset > longestPrinted {
 		return false
 	}
-	cut := func(v rollout.Value) bool { return bytes.Contains(v, []byte(rollout.Gap)) }
 	switch kind := e.Kind(); kind {
 	case "user_message", "agent_message":
-		return cut(e.Payload.Get("message"))
+		return e.Payload.Get("message").Abridged()
 	case "function_call", "custom_tool_call":
 		return true // its arguments are JSON or a patch, which cannot be read in part
 	case "function_call_output", "custom_tool_call_output":
@@ -115,7 +123,7 @@ func (d *decoder) needsWhole(e *rollout.Entry) bool {
 		return d.Full && !paginated
 	case "item_completed":
 		for part := range e.Item.Get("content").Elements() {
-			if cut(part.Get("text")) {
+			if part.Get("text").Abridged() {
 				return true
 			}
 		}
@@ -130,7 +138,7 @@ func (d *decoder) add(e *rollout.Entry, event record.Event) {
 	place := event.At()
 	place.Thread, place.Time, place.Turn = d.history.Address, e.Time(), e.Payload.Text("turn_id")
 	if place.Turn == "" && d.Types.Has(event.Type()) {
-		place.Turn = d.recall(&d.turn, turnOf, `"turn_id"`)
+		place.Turn = d.recall(&d.turn)
 	}
 	d.fresh = append(d.fresh, event)
 }
@@ -142,10 +150,16 @@ func (d *decoder) release(all bool) {
 	const mostHeld = 256
 	released := 0
 	for ; released < len(d.held) && d.err == nil; released++ {
-		if running(d.held[released]) && !all && len(d.held)-released <= mostHeld {
+		event := d.held[released]
+		if running(event) && !all && len(d.held)-released <= mostHeld {
 			break
 		}
-		d.fail(d.emit(d.held[released]))
+		if command, ok := event.(*record.Command); ok {
+			command.Cwd = d.absolute(command.Cwd)
+		}
+		if event != nil {
+			d.fail(d.emit(event))
+		}
 	}
 	d.held = slices.Delete(d.held, 0, released)
 }
@@ -165,34 +179,4 @@ func (d *decoder) fail(err error) bool {
 		d.err = err
 	}
 	return err != nil
-}
-
-// A fact is something that earlier lines have set, such as the turn at hand.
-type fact struct {
-	value string
-	known bool
-}
-
-func (f *fact) learn(value string) {
-	if value != "" {
-		f.value, f.known = value, true
-	}
-}
-
-// recall returns a fact. If no line of this run has set it, it is taken from the
-// latest earlier line that holds the word and tells it.
-func (d *decoder) recall(f *fact, tells func(*rollout.Entry) string, word string) string {
-	if f.known {
-		return f.value
-	}
-	for entry, err := range d.from.backward(d.from.offset, holding(word)) {
-		if d.fail(err) {
-			break
-		}
-		if f.learn(tells(entry)); f.known {
-			break
-		}
-	}
-	f.known = true
-	return f.value
 }

@@ -14,16 +14,16 @@ import (
 
 // entry decodes one record.
 func (d *decoder) entry(e *rollout.Entry) {
-	d.turn.learn(turnOf(e))
+	d.turn.learn(e)
 	switch kind := e.Top.Get("type"); {
 	case kind.Is("event_msg"):
 		d.eventMessage(e)
 	case kind.Is("response_item"):
 		d.responseItem(e)
 	case kind.Is("turn_context"):
-		d.cwd.learn(cwdOf(e))
+		d.cwd.learn(e)
 	case kind.Is("session_meta"):
-		d.cwd.learn(cwdOf(e))
+		d.cwd.learn(e)
 		d.header(e)
 	case kind.Is("token_usage_record"), kind.Is("world_state"), kind.Is("compacted"), kind.Is("inter_agent_communication_metadata"):
 	default:
@@ -75,7 +75,7 @@ func (d *decoder) eventMessage(e *rollout.Entry) {
 		d.add(e, d.edit(d.settle(payload.Text("call_id")), payload))
 	case "mcp_tool_call_end":
 		result := payload.Get("result")
-		d.add(e, d.mcpCall(d.settle(payload.Text("call_id")), payload.Get("invocation").Object(), result.Get("Ok"), result.Get("Err")))
+		d.add(e, d.mcpCall(d.settle(payload.Text("call_id")), payload.Get("invocation"), result.Get("Ok"), result.Get("Err")))
 	case "web_search_end", "view_image_tool_call": // told by their response items
 	default:
 		d.add(e, &record.Other{Kind: kind, Text: record.Preview(payload.Text("message"))})
@@ -96,24 +96,24 @@ func (d *decoder) usage(e *rollout.Entry) {
 	if !d.Types.Has(record.TypeUsage) && e.Damage == "" {
 		return
 	}
-	info := e.Payload.Get("info").Object()
-	total := info.Get("total_token_usage").Object()
-	if len(total) == 0 {
+	info := e.Payload.Get("info")
+	total := info.Get("total_token_usage")
+	if !total.Present() {
 		return // it tells only of rate limits
 	}
 	d.add(e, &record.Usage{
-		InputTokens:   total.Get("input_tokens").Int(),
-		CachedTokens:  total.Get("cached_input_tokens").Int(),
-		OutputTokens:  total.Get("output_tokens").Int(),
-		TotalTokens:   total.Get("total_tokens").Int(),
-		ContextTokens: info.Get("last_token_usage", "total_tokens").Int(),
-		ContextWindow: info.Get("model_context_window").Int(),
+		InputTokens:   total.Int("input_tokens"),
+		CachedTokens:  total.Int("cached_input_tokens"),
+		OutputTokens:  total.Int("output_tokens"),
+		TotalTokens:   total.Int("total_tokens"),
+		ContextTokens: info.Int("last_token_usage", "total_tokens"),
+		ContextWindow: info.Int("model_context_window"),
 	})
 }
 
-func legacyUser(payload rollout.Object) *record.User {
+func legacyUser(payload rollout.Value) *record.User {
 	user := &record.User{Text: payload.Text("message"), Key: record.KeyOf(payload.Text("client_id"))}
-	for _, image := range append(payload.Get("images").Texts(), payload.Get("local_images").Texts()...) {
+	for _, image := range append(payload.Texts("images"), payload.Texts("local_images")...) {
 		user.Images = append(user.Images, record.ImageRef(image))
 	}
 	return user

@@ -65,6 +65,7 @@ type span struct {
 	orphaned       bool // the file that it began in is gone
 
 	cachedHeader *rollout.Header
+	turns, cwds  memo
 }
 
 func newSpan(content *rollout.Content) *span {
@@ -82,18 +83,19 @@ func (s *span) header() (rollout.Header, error) {
 	return *s.cachedHeader, nil
 }
 
-func (s *span) size() (int64, error) {
-	if s.end != rollout.End {
-		return s.end, nil
-	}
-	return s.Size()
-}
-
 // A position lies between two lines, or after some of the events of a line.
 type position struct {
 	*span
 	offset int64
 	skip   int // events of the line at offset that lie before the position
+}
+
+// advancedTo returns the position at a later offset of the same span.
+func (p position) advancedTo(offset int64) position {
+	if offset > p.offset {
+		return position{span: p.span, offset: offset}
+	}
+	return p
 }
 
 // before returns the span before s, or nil if the history begins with s.
@@ -160,25 +162,28 @@ func (h *History) start() (position, error) {
 	}
 }
 
-// backward yields the entries of one span that end by offset and for which
+// backward yields the entries between two offsets for whose lines
 // worth reports true, the latest first. Most lines are thus never parsed.
-func (s *span) backward(offset int64, worth func(line []byte) bool) iter.Seq2[*rollout.Entry, error] {
+func (s *span) backward(from, to int64, worth func(line []byte) bool) iter.Seq2[*rollout.Entry, error] {
 	return func(yield func(*rollout.Entry, error) bool) {
-		for line, err := range s.LinesBackward(0, offset) {
+		lines := func(yield func(rollout.Line, error) bool) {
+			for line, err := range s.LinesBackward(from, to) {
+				if (err != nil || worth(line.Bytes)) && !yield(line, err) {
+					return
+				}
+			}
+		}
+		for entry, err := range rollout.Parsed(lines) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if !worth(line.Bytes) {
-				continue
-			}
-			entry := rollout.Parse(line)
 			for i := len(entry.Salvaged) - 1; i >= 0; i-- {
 				if !yield(&entry.Salvaged[i], nil) {
 					return
 				}
 			}
-			if len(entry.Top) > 0 && !yield(entry, nil) {
+			if entry.Whole() && !yield(entry, nil) {
 				return
 			}
 		}

@@ -21,7 +21,7 @@ func (d *decoder) item(e *rollout.Entry) {
 		d.settle(item.Text("id")) // the model can send a message through a tool
 		d.add(e, &record.Agent{Text: joinTexts(item.Get("content"), ""), Phase: record.PhaseOf(item.Text("phase"))})
 	case "Reasoning":
-		if text := strings.Join(item.Get("summary_text").Texts(), "\n"); text != "" {
+		if text := strings.Join(item.Texts("summary_text"), "\n"); text != "" {
 			d.add(e, &record.Reasoning{Text: text})
 		}
 	case "Plan":
@@ -36,7 +36,7 @@ func (d *decoder) item(e *rollout.Entry) {
 }
 
 // callItem describes an item that is the result of a call.
-func (d *decoder) callItem(id, kind string, item rollout.Object) record.Event {
+func (d *decoder) callItem(id, kind string, item rollout.Value) record.Event {
 	failed := item.Get("status").Is("failed")
 	switch kind {
 	case "CommandExecution":
@@ -48,7 +48,7 @@ func (d *decoder) callItem(id, kind string, item rollout.Object) record.Event {
 	case "DynamicToolCall":
 		return d.tool(id, item.Text("tool"), canonical(item.Get("arguments")), joinTexts(item.Get("content_items"), "\n"), failed)
 	case "CollabAgentToolCall":
-		return d.tool(id, item.Text("tool"), item.Text("prompt"), strings.Join(item.Get("receiver_thread_ids").Texts(), "\n"), failed)
+		return d.tool(id, item.Text("tool"), item.Text("prompt"), strings.Join(item.Texts("receiver_thread_ids"), "\n"), failed)
 	case "WebSearch":
 		return d.tool(id, "web_search", item.Text("query"), "", false)
 	case "ImageView":
@@ -59,11 +59,11 @@ func (d *decoder) callItem(id, kind string, item rollout.Object) record.Event {
 	return &record.Other{Kind: kind, Text: record.Preview(cmp.Or(item.Text("text"), item.Text("query")))}
 }
 
-func userItem(item rollout.Object) *record.User {
+func userItem(item rollout.Value) *record.User {
 	user := &record.User{Key: record.KeyOf(item.Text("client_id"))}
 	var texts []string
-	for element := range item.Get("content").Elements() {
-		switch part := element.Object(); part.Text("type") {
+	for part := range item.Get("content").Elements() {
+		switch part.Text("type") {
 		case "text":
 			texts = append(texts, part.Text("text"))
 		case "image", "local_image":
@@ -85,35 +85,24 @@ func (d *decoder) hookPrompt(e *rollout.Entry, text string) {
 	}
 }
 
-func (d *decoder) finishedCommand(id string, fields rollout.Object) *record.Command {
+func (d *decoder) finishedCommand(id string, fields rollout.Value) *record.Command {
 	command := &record.Command{ID: id, State: record.CommandDone}
 	if !d.Types.Has(record.TypeCommand) {
 		return command
 	}
-	command.Command, command.Cwd = record.CommandLine(fields.Get("command").Texts()), record.PathOf(fields.Text("cwd"))
-	command.Result = d.result(fields.Get("aggregated_output"))
+	command.Command, command.Cwd = record.CommandLine(fields.Texts("command")), record.PathOf(fields.Text("cwd"))
+	command.Result = record.NewResult(fields.Text("aggregated_output"), d.Full)
 	if exit := fields.Get("exit_code"); exit.Present() && !fields.Get("status").Is("declined") {
 		command.Exit = new(int(exit.Int()))
 	}
 	return command
 }
 
-// result returns a string as output, and decodes no more of it than is kept.
-func (d *decoder) result(output rollout.Value) record.Result {
-	if !d.Full {
-		if head, tail, cut := output.Ends(record.KeptBytes + len(record.Gap)); cut {
-			return record.NewResult(head+tail, false)
-		}
-	}
-	return record.NewResult(output.Text(), d.Full)
-}
-
-func (d *decoder) edit(id string, fields rollout.Object) *record.Edit {
+func (d *decoder) edit(id string, fields rollout.Value) *record.Edit {
 	status := fields.Get("status")
-	edit := &record.Edit{ID: id, Failed: status.Is("failed") || status.Is("declined") || string(fields.Get("success")) == "false"}
-	for path, value := range fields.Get("changes").Members() {
-		fields := value.Object()
-		change := record.NewChange(string(path), fields.Text("type"), cmp.Or(fields.Text("unified_diff"), fields.Text("content")), d.Full)
+	edit := &record.Edit{ID: id, Failed: status.Is("failed") || status.Is("declined") || fields.Get("success").Present() && !fields.Bool("success")}
+	for path, fields := range fields.Get("changes").Members() {
+		change := record.NewChange(path, fields.Text("type"), cmp.Or(fields.Text("unified_diff"), fields.Text("content")), d.Full)
 		change.MovedTo = fields.Text("move_path")
 		edit.Changes = append(edit.Changes, change)
 	}
@@ -121,8 +110,8 @@ func (d *decoder) edit(id string, fields rollout.Object) *record.Edit {
 	return edit
 }
 
-func (d *decoder) mcpCall(id string, call rollout.Object, result, failure rollout.Value) *record.Tool {
-	failed := failure.Present() || string(result.Get("isError")) == "true"
+func (d *decoder) mcpCall(id string, call rollout.Value, result, failure rollout.Value) *record.Tool {
+	failed := failure.Present() || result.Bool("isError")
 	output := cmp.Or(failure.Text(), joinTexts(result.Get("content"), "\n"))
 	return d.tool(id, call.Text("server")+"."+call.Text("tool"), canonical(call.Get("arguments")), output, failed)
 }
@@ -140,8 +129,7 @@ func joinTexts(content rollout.Value, separator string) string {
 		return content.Text()
 	}
 	var texts []string
-	for element := range content.Elements() {
-		part := element.Object()
+	for part := range content.Elements() {
 		if text := part.Get("text"); text.IsText() {
 			texts = append(texts, text.Text())
 		} else if strings.HasSuffix(strings.ToLower(part.Text("type")), "image") {
@@ -153,7 +141,7 @@ func joinTexts(content rollout.Value, separator string) string {
 
 // canonical returns JSON in one spelling, however the file was saved.
 func canonical(value rollout.Value) string {
-	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder := json.NewDecoder(bytes.NewReader(value.JSON()))
 	decoder.UseNumber()
 	var decoded any
 	var text strings.Builder

@@ -21,8 +21,10 @@ type output struct {
 // parseOutput reads any of the forms that Codex has used: lines of facts before
 // "Output:", or JSON. A patch that went through the shell has both.
 func parseOutput(text string) output {
-	if wrapped := rollout.Value(text); wrapped.Get("metadata", "exit_code").Present() {
-		return output{text: wrapped.Get("output").Text(), exit: new(int(wrapped.Get("metadata", "exit_code").Int()))}
+	if strings.HasPrefix(text, "{") {
+		if wrapped := rollout.ParseValue([]byte(text)); wrapped.Get("metadata", "exit_code").Present() {
+			return output{text: wrapped.Text("output"), exit: new(int(wrapped.Int("metadata", "exit_code")))}
+		}
 	}
 	facts, body, found := strings.Cut(text, "\nOutput:\n")
 	if !found {

@@ -1,9 +1,11 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"cx/lib/parallel"
 	"cx/lib/record"
 	"cx/lib/rollout"
 	"cx/lib/source"
@@ -20,7 +22,7 @@ func (h *History) Read(ctx context.Context, query source.Query, emit Emit) (*rec
 		if status, err = h.status(ctx); errors.Is(err, errGrown) {
 			at, err = h.scan(ctx, at, query.Detail, emit)
 		} else if err == nil {
-			return status, h.reportTornEnd(at, status, emit)
+			return status, h.reportTornEnd(ctx, at, status, emit)
 		}
 	}
 	return nil, err
@@ -59,11 +61,7 @@ func (h *History) read(ctx context.Context, query source.Query, emit Emit) (posi
 // scan emits the events from a position on, and returns where it ended.
 func (h *History) scan(ctx context.Context, from position, detail source.Detail, emit Emit) (position, error) {
 	for {
-		holes, err := from.holesAfter(from.offset)
-		if err != nil {
-			return from, err
-		}
-		end, err := newDecoder(h, from, detail, emit).run(ctx, holes, rollout.End)
+		end, err := h.scanSpan(ctx, from, detail, emit)
 		if err != nil || from.later == nil {
 			return end, err
 		}
@@ -71,83 +69,57 @@ func (h *History) scan(ctx context.Context, from position, detail source.Detail,
 	}
 }
 
-// tail emits the last events after floor, if that is set. It reads ever more of
-// the end of the history, until that holds enough of them.
-func (h *History) tail(ctx context.Context, floor position, query source.Query, emit Emit) (position, error) {
-	const bytesPerEvent, growth, most = 4 << 10, 3, 1 << 40
-	for window := min(int64(query.Last)+2, most) * bytesPerEvent; ; window *= growth {
-		from, whole, err := h.back(window, floor)
-		if err != nil {
+func (h *History) scanSpan(ctx context.Context, from position, detail source.Detail, emit Emit) (end position, err error) {
+	const worthSharing = 4 << 20
+	holes, err := from.holesAfter(from.offset)
+	if err != nil {
+		return from, err
+	}
+	if from.Compressed() || min(from.end, from.Info.Size())-from.offset < worthSharing {
+		return newDecoder(h, from, rollout.End, detail, emit).run(ctx, holes)
+	}
+	// Decoding can start at any line, so a long read shares its ranges among the processors.
+	type decoded struct {
+		events []record.Event
+		end    position
+		err    error
+	}
+	var cutErr error
+	ranges := func(yield func(rollout.Range) bool) {
+		for r, err := range from.Ranges(from.offset, from.end) {
+			if cutErr = err; err != nil || !yield(r) {
+				return
+			}
+		}
+	}
+	for part := range parallel.Ahead(ranges, func(r rollout.Range) (part decoded) {
+		keep := func(event record.Event) error { part.events = append(part.events, event); return nil }
+		part.end, part.err = newDecoder(h, from.advancedTo(r.From), r.To, detail, keep).run(ctx, holes)
+		return part
+	}) {
+		if err := cmp.Or(emitAll(part.events, emit), part.err); err != nil {
 			return from, err
 		}
-		kept := lastEvents{wanted: query.Last}
-		end, err := h.scan(ctx, from, query.Detail, kept.add)
-		if err != nil {
-			return end, err
-		}
-		if kept.counted < kept.wanted && !whole {
-			continue
-		}
-		for _, event := range kept.events {
-			if err := emit(event); err != nil {
-				return end, err
-			}
-		}
-		return end, nil
+		end = part.end
 	}
+	return end, cutErr
 }
 
-// back returns the start of the line that lies distance bytes before the end,
-// but goes no further than floor or the start, and then says so.
-func (h *History) back(distance int64, floor position) (p position, whole bool, err error) {
-	for s := h.last; ; {
-		size, err := s.size()
-		if err != nil {
-			return p, false, err
-		}
-		offset := size - distance
-		if s == floor.span && offset <= floor.offset {
-			return floor, true, nil
-		} else if offset > 0 {
-			offset, err = s.LineStart(0, offset)
-			if s == floor.span && offset <= floor.offset {
-				return floor, true, err
-			}
-			return position{span: s, offset: offset}, false, err
-		}
-		earlier, err := h.before(s)
-		if earlier == nil || err != nil {
-			return position{span: s}, true, err
-		}
-		s, distance = earlier, distance-size
-	}
-}
-
-// lastEvents keeps the latest events. Damage among them does not count.
-type lastEvents struct {
-	wanted, counted int
-	events          []record.Event
-}
-
-func (l *lastEvents) add(event record.Event) error {
-	l.events = append(l.events, event)
-	if event.Type() != record.TypeDamage {
-		l.counted++
-	}
-	for ; l.counted > l.wanted || l.counted == l.wanted && l.events[0].Type() == record.TypeDamage; l.events = l.events[1:] {
-		if l.events[0].Type() != record.TypeDamage {
-			l.counted--
+func emitAll(events []record.Event, emit Emit) error {
+	for _, event := range events {
+		if err := emit(event); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 // reportTornEnd emits damage for an unfinished last line that nobody will finish.
-func (h *History) reportTornEnd(end position, status *record.Status, emit Emit) error {
+func (h *History) reportTornEnd(ctx context.Context, end position, status *record.Status, emit Emit) error {
 	if size, err := end.Size(); err != nil || end.offset >= size || status.Status.Busy() || status.Status == record.Unknown {
 		return err
 	}
-	if owned, err := h.owned(context.Background()); owned || err != nil {
+	if owned, err := h.owned(ctx); owned || err != nil {
 		return nil // if it cannot be told, it is not called damage
 	}
 	return emit(&record.Damage{

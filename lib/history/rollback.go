@@ -24,7 +24,7 @@ func (s *span) holesAfter(offset int64) ([]hole, error) {
 		if hit < 0 || err != nil {
 			return holes, err
 		}
-		start, err := s.LineStart(0, hit+1)
+		start, err := s.LineStart(0, hit)
 		if err != nil {
 			return nil, err
 		}
@@ -56,12 +56,12 @@ func (s *span) addHole(holes []hole, end int64) ([]hole, error) {
 func (s *span) rollbackStart(end int64, turnStart string) (from int64, found bool, err error) {
 	from = end
 	var turns int64
-	for entry, err := range s.backward(end, holding(rolledBack, turnStart)) {
+	for entry, err := range s.backward(0, end, holding(rolledBack, turnStart)) {
 		switch {
 		case err != nil:
 			return 0, false, err
 		case entry.Kind() == rolledBack:
-			turns += entry.Payload.Get("num_turns").Int()
+			turns += entry.Payload.Int("num_turns")
 		case entry.Kind() == turnStart:
 			turns, from, found = turns-1, entry.Offset, true
 		}

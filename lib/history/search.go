@@ -51,11 +51,13 @@ func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Need
 		if run = min(2*run, longestRun); hit-at > 32*shortestRun {
 			run = shortestRun
 		}
-		start, err := s.LineStart(at, hit+1)
+		start, err := s.LineStart(at, hit)
 		if err != nil {
 			return err
 		}
-		end, err := newDecoder(h, position{span: s, offset: start}, detail, emit).run(ctx, holes, hit+run)
+		d := newDecoder(h, position{span: s, offset: start}, hit+run, detail, emit)
+		d.finishCalls = true // the hit may be in a call whose output makes the event
+		end, err := d.run(ctx, holes)
 		if err != nil || end.offset <= hit {
 			return err
 		}

@@ -64,25 +64,25 @@ func (h *History) status(ctx context.Context) (*record.Status, error) {
 // end returns an idle status with the cursor and the time of the last whole line.
 func (h *History) end() (status *record.Status, err error) {
 	status = &record.Status{Place: record.Place{Thread: h.Address}, Status: record.Idle}
-	for line, err := range h.last.LinesBackward(0, rollout.End) {
-		if err != nil {
-			return nil, err
-		}
-		if entry := rollout.Parse(line); !beingWritten(entry) {
-			status.Time = entry.Time()
-			if status.Cursor, err = h.cursorAfter(h.last, line); err != nil {
-				return nil, err
-			}
-			break
-		}
+	end, written, err := h.lastLine()
+	if err != nil {
+		return nil, err
 	}
-	if status.Time.IsZero() {
+	if status.Time = written; written.IsZero() {
 		status.Time = h.last.Info.ModTime().UTC().Truncate(time.Millisecond)
 	}
-	if status.Cursor == "" {
-		status.Cursor, err = h.cursorAt(position{span: h.last})
-	}
+	status.Cursor, err = h.cursorAt(end)
 	return status, err
+}
+
+// lastLine returns the position after the last whole line, and when that was written.
+func (h *History) lastLine() (end position, written time.Time, err error) {
+	for entry, err := range rollout.Parsed(h.last.LinesBackward(0, rollout.End)) {
+		if err != nil || !beingWritten(entry) {
+			return position{span: h.last, offset: entry.End}, entry.Time(), err
+		}
+	}
+	return position{span: h.last}, written, nil
 }
 
 // ownLatestTurn returns the latest turn, unless a fork inherited it or a revert

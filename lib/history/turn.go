@@ -19,11 +19,11 @@ const (
 func turnOf(e *rollout.Entry) string {
 	kind, item := e.Payload.Get("type"), e.Item.Get("type")
 	switch {
-	case kind.Is(turnStarted), kind == nil && e.Top.Get("type").Is("turn_context"),
+	case kind.Is(turnStarted), !kind.Present() && e.Top.Get("type").Is("turn_context"),
 		item.Is("UserMessage"), item.Is("AgentMessage"), item.Is("Reasoning"):
 		return e.Payload.Text("turn_id")
 	case kind.Is("function_call"):
-		return e.Payload.Get("internal_chat_message_metadata_passthrough", "turn_id").Text()
+		return e.Payload.Text("internal_chat_message_metadata_passthrough", "turn_id")
 	}
 	return ""
 }
@@ -35,7 +35,7 @@ func (s *span) turnEvent(e *rollout.Entry) (turn *record.Turn, err error) {
 	case e.Kind() == turnStarted:
 		turn.State = record.TurnStarted
 	case failure.Present():
-		turn.State, turn.Error, turn.Code = record.TurnFailed, failure.Get("message").Text(), failure.Get("codex_error_info").Variant()
+		turn.State, turn.Error, turn.Code = record.TurnFailed, failure.Text("message"), failure.Get("codex_error_info").Variant()
 		if turn.Code == record.UsageLimit {
 			turn.ResetsAt, err = s.limitReset(e.Offset)
 		}
@@ -49,18 +49,18 @@ func (s *span) turnEvent(e *rollout.Entry) (turn *record.Turn, err error) {
 
 // limitReset returns when the usage limit that ended a turn at offset is lifted, if the file tells.
 func (s *span) limitReset(offset int64) (time.Time, error) {
-	for e, err := range s.backward(offset, holding("token_count", turnStarted)) {
+	for e, err := range s.backward(0, offset, holding("token_count", turnStarted)) {
 		if err != nil || e.Kind() == turnStarted {
 			return time.Time{}, err
 		}
 		if e.Kind() != "token_count" {
 			continue
 		}
-		limits := e.Payload.Get("rate_limits").Object()
-		reset := limits.Get("primary", "resets_at").Int()
+		limits := e.Payload.Get("rate_limits")
+		reset := limits.Int("primary", "resets_at")
 		// The weekly window outlasts the other, if it is the one that is used up.
-		if weekly := limits.Get("secondary"); weekly.Get("used_percent").Int() >= 100 {
-			reset = max(reset, weekly.Get("resets_at").Int())
+		if weekly := limits.Get("secondary"); weekly.Int("used_percent") >= 100 {
+			reset = max(reset, weekly.Int("resets_at"))
 		}
 		if reset > 0 {
 			return time.Unix(reset, 0).UTC(), nil
@@ -79,7 +79,7 @@ func (s *span) latestTurn() (*record.Turn, error) {
 	var open *record.Turn
 	var openAt int64
 	ended := map[string]*record.Turn{}
-	for e, err := range s.backward(s.end, holding(`"turn_`, `"task_`, rolledBack)) {
+	for e, err := range s.backward(0, s.end, holding(`"turn_`, `"task_`, rolledBack)) {
 		if err != nil || open != nil && e.End < openAt-doubt {
 			return open, err
 		}

@@ -42,3 +42,32 @@ func all[T, R any](items []T, work func(T) R, workers int) []R {
 	helpers.Wait()
 	return results
 }
+
+// Ahead is like [Map] for items that are costly, or whose results are large: it
+// holds only a few results at a time.
+func Ahead[T, R any](items iter.Seq[T], work func(T) R) iter.Seq[R] {
+	const most = 8
+	return func(yield func(R) bool) {
+		var pending []chan R
+		defer func() {
+			for _, result := range pending {
+				<-result
+			}
+		}()
+		yieldFirst := func() bool {
+			result := <-pending[0]
+			pending = pending[1:]
+			return yield(result)
+		}
+		for item := range items {
+			result := make(chan R, 1)
+			go func() { result <- work(item) }()
+			if pending = append(pending, result); len(pending) >= min(2*runtime.GOMAXPROCS(0), most) && !yieldFirst() {
+				return
+			}
+		}
+		for more := true; more && len(pending) > 0; {
+			more = yieldFirst()
+		}
+	}
+}

@@ -16,7 +16,7 @@ import (
 const End int64 = math.MaxInt64
 
 // Content is the uncompressed bytes of a file, as far as they had been written
-// when it was opened. It is not safe for concurrent use.
+// when it was opened. Only a plain one can be read concurrently.
 type Content struct {
 	File
 	Info fs.FileInfo

@@ -2,12 +2,12 @@ package rollout
 
 import (
 	"bytes"
-	"errors"
-	"io"
+	"iter"
+	"sync"
 	"time"
 
-	"github.com/go-faster/jx"
 	"github.com/segmentio/asm/utf8"
+	"github.com/valyala/fastjson"
 )
 
 // The kinds of damage that a single line can have.
@@ -18,16 +18,19 @@ const (
 )
 
 // An Entry is a parsed line: {timestamp, ordinal, type, payload}, in any order
-// and with any spacing. It refers to the line's bytes.
+// and with any spacing.
 type Entry struct {
 	Line
-	Top     Object // empty if the line is blank or is no JSON object
-	Payload Object
-	Item    Object // the payload's item
+	Top     Value // absent if the line is blank or is no JSON object
+	Payload Value
+	Item    Value // the payload's item
 
 	Damage   string  // empty for a sound line
-	Salvaged []Entry // the whole records within a line that is no JSON object
+	Salvaged []Entry // the records within a line that is not whole; the Bytes of each are its own
 }
+
+// Whole reports whether the line is one JSON object.
+func (e *Entry) Whole() bool { return e.Top.json != nil }
 
 // Type returns the entry's type, such as event_msg.
 func (e *Entry) Type() string { return e.Top.Text("type") }
@@ -37,96 +40,92 @@ func (e *Entry) Kind() string { return e.Payload.Text("type") }
 
 // Ordinal returns the entry's number. Legacy files have none.
 func (e *Entry) Ordinal() (ordinal int64, ok bool) {
-	n, ok := e.Top.Get("ordinal").Number()
-	return int64(n), ok
+	value := e.Top.Get("ordinal")
+	return value.Int(), value.Present()
 }
 
 // Time returns when the line was written, or the zero time.
 func (e *Entry) Time() time.Time {
 	var t time.Time
-	if t.UnmarshalText(e.Top.Get("timestamp").view()) != nil {
+	if t.UnmarshalText(e.Top.View("timestamp")) != nil {
 		return time.Time{}
 	}
 	return t
 }
 
-// Parse parses one line.
-func Parse(line Line) *Entry {
-	entry := new(parser).parse(line)
-	return &entry
-}
+// Entries yields the parsed lines between two offsets, which must lie between
+// lines. An entry is valid until the next one is asked for.
+func (c *Content) Entries(from, to int64) iter.Seq2[*Entry, error] { return Parsed(c.Lines(from, to)) }
 
-// A parser checks a line and finds its members in a single pass. The objects
-// of many lines share its slices, one for each depth.
-type parser struct {
-	decoder jx.Decoder
-	members [3]Object
-}
+var parsers = sync.Pool{New: func() any { return new(fastjson.Parser) }}
 
-// nested names the member at each depth that is taken apart too.
-var nested = [3]string{"payload", "item"}
-
-func (p *parser) reset() {
-	for depth := range p.members {
-		p.members[depth] = p.members[depth][:0]
+// Parsed parses lines. An entry is valid until the next one is asked for.
+func Parsed(lines iter.Seq2[Line, error]) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		parser := parsers.Get().(*fastjson.Parser)
+		defer parsers.Put(parser)
+		var entry Entry
+		for line, err := range lines {
+			if entry = parse(parser, line); !yield(&entry, err) {
+				return
+			}
+		}
 	}
 }
 
-func (p *parser) parse(line Line) Entry {
+// Parse parses one line.
+func Parse(line Line) *Entry { return new(parse(new(fastjson.Parser), line)) }
+
+func parse(parser *fastjson.Parser, line Line) Entry {
 	text := line.content()
-	entry, ok := p.record(line, text)
+	if bytes.IndexByte(text, 0) >= 0 {
+		return Entry{Line: line, Damage: NULBytes, Salvaged: salvage(line, text)}
+	}
+	entry := parseRecord(parser, line, text)
 	switch {
-	case ok && !utf8.Valid(text):
+	case entry.Whole() && !utf8.Valid(text):
 		entry.Damage = InvalidUTF8
-	case ok || len(text) == 0:
-	case bytes.IndexByte(text, 0) >= 0:
-		entry.Damage, entry.Salvaged = NULBytes, p.salvage(line, text)
-	default:
-		entry.Damage, entry.Salvaged = TornLine, p.salvage(line, text)
+	case !entry.Whole() && len(text) > 0:
+		entry.Damage, entry.Salvaged = TornLine, salvage(line, text)
 	}
 	return entry
 }
 
-func (p *parser) record(line Line, text []byte) (Entry, bool) {
-	var objects [3]Object
-	p.decoder.ResetBytes(text)
-	if !bytes.HasSuffix(text, []byte("}")) || p.object(0, &objects) != nil || !errors.Is(p.decoder.Skip(), io.EOF) {
-		return Entry{Line: line}, false
+func parseRecord(parser *fastjson.Parser, line Line, text []byte) Entry {
+	if !bytes.HasPrefix(text, []byte("{")) || !bytes.HasSuffix(text, []byte("}")) {
+		return Entry{Line: line}
 	}
-	return Entry{Line: line, Top: objects[0], Payload: objects[1], Item: objects[2]}, true
-}
-
-func (p *parser) object(depth int, objects *[3]Object) error {
-	first := len(p.members[depth])
-	err := p.decoder.ObjBytes(func(d *jx.Decoder, key []byte) error {
-		if len(key) > 0 && string(key) == nested[depth] && d.Next() == jx.Object {
-			return p.object(depth+1, objects)
-		}
-		value, err := d.Raw()
-		p.members[depth] = append(p.members[depth], member{key, Value(value)})
-		return err
-	})
-	objects[depth] = p.members[depth][first:]
-	return err
+	top, _ := parser.ParseBytes(text)
+	payload := top.Get("payload")
+	return Entry{Line: line, Top: Value{top}, Payload: Value{payload}, Item: Value{payload.Get("item")}}
 }
 
 // salvage finds the whole records in a damaged line. A crash leaves NUL bytes or
 // the start of a record, and the next record is then written straight after.
-func (p *parser) salvage(line Line, text []byte) []Entry {
-	var salvaged []Entry
-	for len(text) > 0 {
-		length := 1
-		p.decoder.ResetBytes(text)
-		if raw, err := p.decoder.Raw(); err == nil {
-			if entry, ok := p.record(line, raw); ok && len(entry.Payload) > 0 {
-				salvaged, length = append(salvaged, entry), len(raw)
+func salvage(line Line, text []byte) (salvaged []Entry) {
+	const mostParts = 8 // a record can hold a few objects that begin as records do
+	for piece := range bytes.SplitSeq(text, []byte{0}) {
+		for len(piece) > 0 {
+			next := nextRecord(piece, 0)
+			for end, parts := next, 0; parts < mostParts; end, parts = nextRecord(piece, end), parts+1 {
+				line.Bytes = piece[:end]
+				if entry := parseRecord(new(fastjson.Parser), line, line.content()); entry.Payload.Present() {
+					salvaged, next = append(salvaged, entry), end
+					break
+				} else if end == len(piece) {
+					break
+				}
 			}
+			piece = piece[next:]
 		}
-		next := bytes.Index(text[length:], []byte(`{"timestamp"`))
-		if next < 0 {
-			break
-		}
-		text = text[length+next:]
 	}
 	return salvaged
+}
+
+// nextRecord returns the first place after offset where a record could begin, or else the end.
+func nextRecord(text []byte, offset int) int {
+	if i := bytes.Index(text[offset+1:], []byte(`{"timestamp"`)); i >= 0 {
+		return offset + 1 + i
+	}
+	return len(text)
 }

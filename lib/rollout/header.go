@@ -29,12 +29,12 @@ type Base struct {
 
 // Header reads the file's header.
 func (c *Content) Header() (Header, error) {
-	for line, err := range c.Lines(0, End) {
+	for entry, err := range c.Entries(0, End) {
 		if err != nil {
 			return Header{}, err
 		}
-		if len(line.content()) > 0 {
-			return c.headerOf(Parse(line)), nil
+		if entry.Whole() || entry.Damage != "" {
+			return c.headerOf(entry), nil
 		}
 	}
 	return Header{Thread: c.Thread}, nil
@@ -57,12 +57,12 @@ func (c *Content) headerOf(entry *Entry) Header {
 		Cwd:        meta.Text("cwd"),
 		Source:     source.Variant(),
 		Version:    meta.Text("cli_version"),
-		Parent:     cmp.Or(meta.Text("parent_thread_id"), source.Get("subagent", "thread_spawn", "parent_thread_id").Text()),
+		Parent:     cmp.Or(meta.Text("parent_thread_id"), source.Text("subagent", "thread_spawn", "parent_thread_id")),
 		ForkedFrom: meta.Text("forked_from_id"),
 		Paginated:  numbered || meta.Get("history_mode").Is("paginated"),
 	}
-	if base := meta.Get("history_base").Object(); len(base) > 0 {
-		header.Base = &Base{base.Text("thread_id"), base.Get("end_ordinal_exclusive").Int(), base.Get("end_byte_offset").Int()}
+	if base := meta.Get("history_base"); base.Present() {
+		header.Base = &Base{base.Text("thread_id"), base.Int("end_ordinal_exclusive"), base.Int("end_byte_offset")}
 	}
 	return header
 }

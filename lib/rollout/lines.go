@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"io"
 	"iter"
-
-	"cx/lib/needle"
+	"math/bits"
+	"sync"
 )
 
 // A Line is one line of a file. The iterators reuse its bytes.
 type Line struct {
 	Offset, End int64  // End is past the newline
 	Bytes       []byte // with the newline
-	Abridged    bool   // the line is very long, and Bytes is only its outline: see [Gap]
+	Abridged    bool   // the line is very long, and Bytes is only its outline
 }
 
 // Unfinished reports whether the line lacks its newline, as the last one does
@@ -25,90 +25,144 @@ func (l Line) content() []byte {
 	return bytes.Trim(bytes.TrimPrefix(l.Bytes, []byte("\uFEFF")), " \t\r\n")
 }
 
-// Lines yields the lines between two offsets, which must lie between lines.
-func (c *Content) Lines(from, to int64) iter.Seq2[Line, error] {
-	return func(yield func(Line, error) bool) {
-		blocks := blockReader{content: c, offset: from, limit: to}
-		for {
-			b, err := blocks.next()
-			if err != nil {
-				yield(Line{}, err)
-			}
-			if b == nil {
-				return
-			}
-			for line := range b.lines() {
-				if !yield(line, nil) {
-					b.release()
-					return
-				}
-			}
-			b.release()
-		}
+// Most reads want only a few lines, and memory is slow to touch for the first
+// time. So reads begin small, and grow further only for a line that needs it.
+const (
+	firstRead   = 8 << 10
+	usualRead   = 64 << 10
+	longestLine = 512 << 10 // a longer one is abridged
+)
+
+type buffer []byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+func (b *buffer) sized(size int64) []byte {
+	if int64(cap(*b)) < size {
+		*b = make([]byte, max(usualRead, 1<<bits.Len64(uint64(size-1))))
 	}
+	return (*b)[:size]
 }
 
-// LinesBackward is like [Content.Lines], but begins with the last line.
-func (c *Content) LinesBackward(from, to int64) iter.Seq2[Line, error] {
+// lineWalk is one of the ways to go through lines.
+type lineWalk func(buf *buffer, from, to int64, yield func(Line, error) bool) error
+
+func (walk lineWalk) between(from, to int64) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
-		if err := c.linesBackward(from, to, yield); err != nil {
+		buf := buffers.Get().(*buffer)
+		defer buffers.Put(buf)
+		if err := walk(buf, from, to, yield); err != nil {
 			yield(Line{}, err)
 		}
 	}
 }
 
-func (c *Content) linesBackward(from, to int64, yield func(Line, error) bool) (err error) {
+// Lines yields the lines between two offsets, which must lie between lines.
+func (c *Content) Lines(from, to int64) iter.Seq2[Line, error] {
+	return lineWalk(c.forward).between(from, to)
+}
+
+// LinesBackward is like [Content.Lines], but begins with the last line.
+func (c *Content) LinesBackward(from, to int64) iter.Seq2[Line, error] {
+	return lineWalk(c.backward).between(from, to)
+}
+
+func (c *Content) forward(buf *buffer, from, to int64, yield func(Line, error) bool) error {
+	for size := int64(usualRead / 2); ; {
+		data, err := c.read(buf.sized(size), from, to)
+		if err != nil {
+			return err
+		}
+		last, start := int64(len(data)) < size, from
+		for text := range bytes.Lines(data) {
+			line := Line{Offset: from, End: from + int64(len(text)), Bytes: text}
+			if line.Unfinished() && !last {
+				break
+			} else if from = line.End; !yield(line, nil) {
+				return nil
+			}
+		}
+		switch {
+		case last:
+			return nil
+		case from == start && size == longestLine:
+			line, err := c.outline(from, to, buf.sized(longestLine))
+			if from = line.End; err != nil || !yield(line, nil) {
+				return err
+			}
+		case from == start || size < usualRead:
+			size *= 2
+		}
+	}
+}
+
+func (c *Content) backward(buf *buffer, from, to int64, yield func(Line, error) bool) (err error) {
 	if to == End {
 		if to, err = c.Size(); err != nil {
 			return err
 		}
 	}
-	b := newBlock()
-	defer b.release()
-	for size := int64(firstBlockSize); to > from; size = min(2*size, blockSize) {
-		start := max(to-size, from)
-		data, err := c.readAll(b.buffer(to-start), start)
+	for size := int64(firstRead); to > from; {
+		start, end := max(to-size, from), to
+		data, err := c.readAll(buf.sized(to-start), start)
 		if err != nil {
 			return err
 		}
-		full := len(data) == blockSize
 		for len(data) > 0 {
-			begin := bytes.LastIndexByte(data[:len(data)-1], '\n') + 1
+			begin := lastNewline(data[:len(data)-1]) + 1
 			if begin == 0 && start > from {
 				break // this line begins further back
-			}
-			if !yield(Line{Offset: start + int64(begin), End: to, Bytes: data[begin:]}, nil) {
+			} else if !yield(Line{Offset: start + int64(begin), End: to, Bytes: data[begin:]}, nil) {
 				return nil
 			}
-			data, to, full = data[:begin], start+int64(begin), false
+			data, to = data[:begin], start+int64(begin)
 		}
-		if full {
-			line, err := c.longLineBefore(from, to, b)
-			if err != nil || !yield(line, nil) {
+		switch {
+		case to == end && size == longestLine:
+			line, err := c.longLineBefore(from, to, buf)
+			if to = line.Offset; err != nil || !yield(line, nil) {
 				return err
 			}
-			to = line.Offset
+		case to == end || size < usualRead:
+			size *= 2
 		}
 	}
 	return nil
 }
 
-// longLineBefore returns the outline of the line that ends at end.
-func (c *Content) longLineBefore(from, end int64, b *block) (Line, error) {
-	begin := end - 1
-	for begin > from {
-		start := max(begin-blockSize, from)
-		data, err := c.readAll(b.buffer(begin-start), start)
-		if err != nil {
-			return Line{}, err
-		}
-		if bytes.IndexByte(data, '\n') >= 0 { // many times faster than LastIndexByte
-			begin = start + int64(bytes.LastIndexByte(data, '\n')) + 1
-			break
-		}
-		begin = start
+// lastNewline is [bytes.LastIndexByte], which goes a byte at a time, made many
+// times faster by ruling out whole stretches first.
+func lastNewline(data []byte) int {
+	const stretch = 128
+	for len(data) > stretch && bytes.IndexByte(data[len(data)-stretch:], '\n') < 0 {
+		data = data[:len(data)-stretch]
 	}
-	return c.outline(begin, end, b.buffer(blockSize))
+	return bytes.LastIndexByte(data, '\n')
+}
+
+// longLineBefore returns the outline of the line that ends at end.
+func (c *Content) longLineBefore(from, end int64, buf *buffer) (Line, error) {
+	start, err := c.LineStart(from, end-1)
+	if err != nil {
+		return Line{}, err
+	}
+	return c.outline(start, end, buf.sized(longestLine))
+}
+
+// LineStart returns where the line that holds the byte at offset begins, or
+// from if that is later.
+func (c *Content) LineStart(from, offset int64) (int64, error) {
+	buf := buffers.Get().(*buffer)
+	defer buffers.Put(buf)
+	for size := int64(firstRead); offset > from; size = min(2*size, usualRead) {
+		start := max(offset-size, from)
+		data, err := c.readAll(buf.sized(offset-start), start)
+		if i := lastNewline(data); i >= 0 || err != nil {
+			return start + int64(i) + 1, err
+		}
+		offset = start
+	}
+	return from, nil
 }
 
 // readAll fills buf with bytes that are known to exist.
@@ -125,33 +179,4 @@ func (c *Content) Whole(line Line) (whole Line, err error) {
 	whole = Line{Offset: line.Offset, End: line.End}
 	whole.Bytes, err = c.readAll(make([]byte, line.End-line.Offset), line.Offset)
 	return whole, err
-}
-
-// LineStart returns the offset of the line that holds the byte before offset.
-// It looks no further back than from.
-func (c *Content) LineStart(from, offset int64) (int64, error) {
-	for line, err := range c.LinesBackward(from, offset) {
-		return line.Offset, err
-	}
-	return from, nil
-}
-
-// Search returns the offset of the first of the needles between two offsets, or -1.
-func (c *Content) Search(from, to int64, needles ...needle.Needle) (int64, error) {
-	const size = 128 << 10 // stays in the processor's cache
-	b := newBlock()
-	defer b.release()
-	for {
-		data, err := c.read(b.buffer(size), from, to)
-		if err != nil {
-			return -1, err
-		}
-		if i := needle.Index(data, needles...); i >= 0 {
-			return from + int64(i), nil
-		}
-		if len(data) < size {
-			return -1, nil
-		}
-		from += size - needle.MaxLength
-	}
 }

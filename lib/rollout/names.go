@@ -22,16 +22,15 @@ func Names(dir home.Dir, ids ...string) (map[string]string, error) {
 		wanted[id] = true
 	}
 	// The last line for an id wins, so the search can stop early from the end.
-	for line, err := range index.LinesBackward(0, End) {
+	for entry, err := range Parsed(index.LinesBackward(0, End)) {
 		if err != nil {
 			return nil, err
 		}
-		entry := Value(line.content())
-		id := entry.Get("id").view()
+		id := entry.Top.View("id")
 		if _, seen := names[string(id)]; seen || len(ids) > 0 && !wanted[string(id)] {
 			continue
 		}
-		if name := entry.Get("thread_name"); name.IsText() {
+		if name := entry.Top.Get("thread_name"); name.IsText() {
 			names[string(id)] = name.Text()
 		}
 		if len(ids) > 0 && len(names) == len(wanted) {

@@ -5,14 +5,14 @@ import (
 	"unicode/utf8"
 )
 
-// Gap stands in the strings of an abridged line where bytes were left out.
-const Gap = `\u0000[…]`
+// A gap stands in the strings of an abridged line where bytes were left out.
+const gapEncoded, gapDecoded = `\u0000[…]`, "\x00[…]"
 
 const (
-	outlineEnds   = 16 << 10 // kept of each end of a long string
-	outlineBudget = 2 << 20  // past this, lists and deep objects lose their remaining members
-	outlineLimit  = 4 << 20  // past this, the line is no record that Codex wrote
-	outlineDepth  = 3        // the entry, its payload and its item keep all their members
+	outlineEnds   = 16 << 10  // kept of each end of a long string
+	outlineBudget = 256 << 10 // past this, lists and deep objects lose their remaining members
+	outlineLimit  = 2 << 20   // past this, the line is no record that Codex wrote
+	outlineDepth  = 3         // the entry, its payload and its item keep all their members
 )
 
 // outline reads the line at offset in one pass, through buf. Users have lines of
@@ -102,7 +102,7 @@ func (o *outliner) keep(content []byte) {
 	o.out = append(o.out, content...)
 	if text := o.out[o.start:]; len(text) > 4*outlineEnds {
 		head, tail := cutPoints(text, outlineEnds)
-		gap := Gap
+		gap := gapEncoded
 		if bytes.IndexByte(text[head:tail], 0) >= 0 {
 			gap += "\x00" // damage must not vanish with the bytes around it
 		}

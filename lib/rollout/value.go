@@ -3,120 +3,72 @@ package rollout
 import (
 	"bytes"
 	"iter"
-	"slices"
-	"strconv"
-	"unicode/utf8"
 
-	"github.com/go-faster/jx"
+	"github.com/valyala/fastjson"
 )
 
-// A Value is a piece of JSON, decoded only when it is asked for. Files come
-// from every version of Codex, so a value that is absent or of another type
-// reads as empty.
-type Value []byte
+// A Value is a piece of parsed JSON. Files come from every version of Codex, so
+// a value that is absent or of another type reads as empty.
+//
+// A method that takes keys follows them into nested objects first.
+type Value struct{ json *fastjson.Value }
 
-// IsText reports whether the value is a string.
-func (v Value) IsText() bool { return len(v) > 1 && v[0] == '"' }
+// ParseValue parses text. What is not JSON gives the absent value.
+func ParseValue(text []byte) Value {
+	value, _ := fastjson.ParseBytes(text)
+	return Value{value}
+}
+
+// Get returns a nested value.
+func (v Value) Get(keys ...string) Value { return Value{v.json.Get(keys...)} }
 
 // Present reports whether there is a value other than null.
-func (v Value) Present() bool { return len(v) > 0 && v[0] != 'n' }
+func (v Value) Present() bool { return v.json != nil && v.json.Type() != fastjson.TypeNull }
+
+// IsText reports whether the value is a string.
+func (v Value) IsText() bool { return v.json != nil && v.json.Type() == fastjson.TypeString }
 
 // Is reports whether the value is this string.
-func (v Value) Is(text string) bool { return string(v.view()) == text }
+func (v Value) Is(text string) bool { return string(v.json.GetStringBytes()) == text }
 
 // Text returns a string's content.
-func (v Value) Text() string { return string(v.view()) }
+func (v Value) Text(keys ...string) string { return string(v.json.GetStringBytes(keys...)) }
 
-// Ends returns at least n bytes of each end of a long string, and does not
-// decode what lies between. It reports false if the string is not that long.
-func (v Value) Ends(n int) (head, tail string, ok bool) {
-	// Escapes make the content shorter than its spelling, but seldom by much.
-	for spelled := n + n/4; v.IsText() && len(v) > 3*spelled; spelled *= 2 {
-		text := v[1 : len(v)-1]
-		headEnd, tailStart := cutPoints(text, spelled)
-		head, tail = unquote(text[:headEnd]), unquote(text[tailStart:])
-		// The cuts may split a surrogate pair, so there must be some to spare.
-		if min(len(head), len(tail)) >= n+utf8.UTFMax {
-			return head, tail, true
-		}
-	}
-	return "", "", false
-}
+// View is like Text, but spares the copy. It is valid for as long as the entry is.
+func (v Value) View(keys ...string) []byte { return v.json.GetStringBytes(keys...) }
 
-func unquote(content []byte) string {
-	return Value(slices.Concat([]byte(`"`), content, []byte(`"`))).Text()
-}
-
-// view returns a string's content without a copy, if that can be done.
-func (v Value) view() []byte {
-	if !v.IsText() {
-		return nil
-	}
-	if bytes.IndexByte(v, '\\') < 0 {
-		return v[1 : len(v)-1]
-	}
-	text, _ := jx.DecodeBytes(v).StrAppend(make([]byte, 0, len(v)))
-	return text
-}
-
-// Number returns a number's value.
-func (v Value) Number() (n float64, ok bool) {
-	if !v.Present() {
-		return 0, false
-	}
-	n, err := strconv.ParseFloat(string(v), 64)
-	return n, err == nil
-}
+// Abridged reports whether the value is a string of which an abridged line holds only the ends.
+func (v Value) Abridged() bool { return bytes.Contains(v.View(), []byte(gapDecoded)) }
 
 // Int returns a number's whole part.
-func (v Value) Int() int64 {
-	n, _ := v.Number()
-	return int64(n)
-}
+func (v Value) Int(keys ...string) int64 { return int64(v.json.GetFloat64(keys...)) }
 
-// Get follows keys into nested objects.
-func (v Value) Get(keys ...string) Value {
-	for _, key := range keys {
-		var found Value
-		for name, value := range v.Members() {
-			if string(name) == key {
-				found = value
-				break
-			}
-		}
-		v = found
+// Bool reports whether the value is true.
+func (v Value) Bool(keys ...string) bool { return v.json.GetBool(keys...) }
+
+// JSON returns the value spelled without spaces, or nothing if it is absent.
+func (v Value) JSON() []byte {
+	if v.json == nil {
+		return nil
 	}
-	return v
+	return v.json.MarshalTo(nil)
 }
 
 // Members yields the keys and values of an object.
-func (v Value) Members() iter.Seq2[[]byte, Value] {
-	return func(yield func([]byte, Value) bool) {
-		if len(v) == 0 || v[0] != '{' {
-			return
-		}
-		decoder := jx.DecodeBytes(v)
-		members, err := decoder.ObjIter()
-		for err == nil && members.Next() {
-			var value Value
-			if value, err = nextValue(decoder); err != nil || !yield(members.Key(), value) {
-				return
-			}
-		}
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		more := true
+		v.json.GetObject().Visit(func(key []byte, value *fastjson.Value) {
+			more = more && yield(string(key), Value{value})
+		})
 	}
 }
 
 // Elements yields the elements of an array.
 func (v Value) Elements() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
-		if len(v) == 0 || v[0] != '[' {
-			return
-		}
-		decoder := jx.DecodeBytes(v)
-		elements, err := decoder.ArrIter()
-		for err == nil && elements.Next() {
-			var value Value
-			if value, err = nextValue(decoder); err != nil || !yield(value) {
+		for _, element := range v.json.GetArray() {
+			if !yield(Value{element}) {
 				return
 			}
 		}
@@ -124,9 +76,9 @@ func (v Value) Elements() iter.Seq[Value] {
 }
 
 // Texts returns the strings in an array.
-func (v Value) Texts() []string {
+func (v Value) Texts(keys ...string) []string {
 	var texts []string
-	for element := range v.Elements() {
+	for element := range v.Get(keys...).Elements() {
 		texts = append(texts, element.Text())
 	}
 	return texts
@@ -136,43 +88,7 @@ func (v Value) Texts() []string {
 // or, if it holds data, as an object with that one key.
 func (v Value) Variant() string {
 	for name := range v.Members() {
-		return string(name)
+		return name
 	}
 	return v.Text()
 }
-
-// Object returns an object's members, for looking up several of them.
-func (v Value) Object() Object {
-	var object Object
-	for key, value := range v.Members() {
-		object = append(object, member{key, value})
-	}
-	return object
-}
-
-func nextValue(decoder *jx.Decoder) (Value, error) {
-	decoder.Next() // skips space
-	raw, err := decoder.Raw()
-	return Value(raw), err
-}
-
-// An Object is a JSON object whose members have been found.
-type Object []member
-
-type member struct {
-	key   []byte
-	value Value
-}
-
-// Get follows keys into the object and those nested in it.
-func (o Object) Get(key string, deeper ...string) Value {
-	for i := range o {
-		if string(o[i].key) == key {
-			return o[i].value.Get(deeper...)
-		}
-	}
-	return nil
-}
-
-// Text returns the string with this key.
-func (o Object) Text(key string) string { return o.Get(key).Text() }

@@ -6,8 +6,6 @@ import (
 	"html"
 	"io"
 	"strings"
-
-	"github.com/yuin/goldmark"
 )
 
 //go:embed page.css
@@ -15,7 +13,7 @@ var style string
 
 type htmlLayout struct {
 	io.Writer
-	prose goldmark.Markdown
+	prose
 }
 
 // printf escapes its arguments.
@@ -46,7 +44,7 @@ func (h htmlLayout) heading(title string, facts []string) {
 
 func (h htmlLayout) message(speaker, role, when, markdown string) {
 	h.printf(`<article class="%s"><div class="speaker">%s <time>%s</time></div>`, role, speaker, when)
-	_ = h.prose.Convert([]byte(markdown), h.Writer) // only the writer can fail
+	h.writeHTML(h.Writer, markdown)
 	h.printf("</article>\n")
 }
 

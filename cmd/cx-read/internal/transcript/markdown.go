@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/yuin/goldmark"
 )
 
 type markdownLayout struct {
 	io.Writer
-	prose goldmark.Markdown
+	prose
 }
 
 func (markdownLayout) open(string) {}
@@ -20,14 +18,14 @@ func (m markdownLayout) heading(title string, facts []string) {
 	for i, fact := range facts {
 		facts[i] = codeSpan(fact)
 	}
-	fmt.Fprintf(m, "# %s\n\n%s\n\n", defuse(m.prose, title), strings.Join(facts, " · "))
+	fmt.Fprintf(m, "# %s\n\n%s\n\n", m.defuse(title), strings.Join(facts, " · "))
 }
 
 // message quotes the text, since a quote ends whatever the text leaves open.
 func (m markdownLayout) message(speaker, _, when, markdown string) {
 	// Tabs are as wide as their column makes them, which the quote's mark would change.
 	quoted := "> " + strings.NewReplacer("\n", "\n> ", "\t", "    ").Replace(strings.TrimSpace(markdown))
-	fmt.Fprintf(m, "**%s** %s\n\n%s\n\n", speaker, when, defuse(m.prose, quoted))
+	fmt.Fprintf(m, "**%s** %s\n\n%s\n\n", speaker, when, m.defuse(quoted))
 }
 
 func (m markdownLayout) action(a action) {
@@ -48,7 +46,7 @@ func (m markdownLayout) action(a action) {
 }
 
 func (m markdownLayout) note(text string, _ bool) {
-	fmt.Fprintf(m, "%s\n\n", defuse(m.prose, "— "+text))
+	fmt.Fprintf(m, "%s\n\n", m.defuse("— "+text))
 }
 
 func codeSpan(text string) string {

@@ -1,52 +1,46 @@
 package transcript
 
 import (
-	"reflect"
-	"slices"
+	"io"
 	"strings"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer/html"
+	"github.com/yuin/goldmark/v2/text"
 )
 
-// newProse returns a reader of the Markdown in messages, to which HTML is just text.
-func newProse() goldmark.Markdown {
-	withoutHTML := func(parsers []util.PrioritizedValue, html any) []util.PrioritizedValue {
-		return slices.DeleteFunc(parsers, func(p util.PrioritizedValue) bool { return reflect.TypeOf(p.Value) == reflect.TypeOf(html) })
-	}
-	return goldmark.New(
-		goldmark.WithParser(parser.NewParser(
-			parser.WithBlockParsers(withoutHTML(parser.DefaultBlockParsers(), parser.NewHTMLBlockParser())...),
-			parser.WithInlineParsers(withoutHTML(parser.DefaultInlineParsers(), parser.NewRawHTMLParser())...),
-		)),
-		goldmark.WithExtensions(extension.Table, extension.Strikethrough),
-		goldmark.WithRendererOptions(html.WithHardWraps()),
-	)
+// prose handles the Markdown in messages.
+type prose struct {
+	parser   parser.Parser
+	renderer html.Renderer
 }
 
-// defuse escapes, outside code, what would be a tag or an image to a reader of Markdown.
-func defuse(prose goldmark.Markdown, markdown string) string {
+func newProse() prose {
+	return prose{
+		parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser)),
+		html.New(html.WithHardWraps(), html.WithExtensions(extension.TableHTMLRenderer, extension.StrikethroughHTMLRenderer)),
+	}
+}
+
+// writeHTML renders Markdown. Its writer keeps any error.
+func (p prose) writeHTML(w io.Writer, markdown string) {
+	source := []byte(p.defuse(markdown))
+	_ = p.renderer.Render(w, source, p.parser.Parse(source))
+}
+
+// defuse escapes, outside code, what would be a tag or an image.
+func (p prose) defuse(markdown string) string {
+	// With a letter for each "<", the offsets hold, and no tag hides the code behind it.
+	tagless := []byte(strings.ReplaceAll(markdown, "<", "x"))
 	var safe strings.Builder
 	done := 0
-	keep := func(code text.Segment) {
-		safe.WriteString(defuser.Replace(markdown[done:code.Start]) + markdown[code.Start:code.Stop])
-		done = code.Stop
-	}
-	_ = ast.Walk(prose.Parser().Parse(text.NewReader([]byte(markdown))), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		var code []text.Segment
-		if span, ok := node.(*ast.Text); ok && node.Parent().Kind() == ast.KindCodeSpan {
-			code = []text.Segment{span.Segment}
-		} else if node.Kind() == ast.KindCodeBlock || node.Kind() == ast.KindFencedCodeBlock {
-			code = node.Lines().Sliced(0, node.Lines().Len())
-		}
-		for _, segment := range code {
-			if entering && segment.Start >= done {
-				keep(segment)
+	_ = ast.Walk(p.parser.Parse(tagless), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		for _, code := range codeIn(node) {
+			if entering && code.Start >= done {
+				safe.WriteString(defuser.Replace(markdown[done:code.Start]) + markdown[code.Start:code.Stop])
+				done = code.Stop
 			}
 		}
 		return ast.WalkContinue, nil
@@ -55,3 +49,15 @@ func defuse(prose goldmark.Markdown, markdown string) string {
 }
 
 var defuser = strings.NewReplacer("<", "&lt;", "![", "!&#91;")
+
+func codeIn(node ast.Node) (code []text.Index) {
+	switch node := node.(type) {
+	case *ast.CodeSpan:
+		return node.Value.Indices()
+	case *ast.CodeBlock:
+		for _, line := range node.Value.Segments() {
+			code = append(code, text.NewIndexFromSegment(line))
+		}
+	}
+	return code
+}

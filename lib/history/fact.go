@@ -1,0 +1,57 @@
+package history
+
+import (
+	"cmp"
+	"sync"
+
+	"cx/lib/rollout"
+)
+
+// A fact is something that earlier lines have set, such as the turn at hand.
+type fact struct {
+	value string // "" until it is known
+	tells func(*rollout.Entry) string
+	word  string // in every line that tells it
+	memo  *memo
+	asked bool
+}
+
+func (f *fact) learn(e *rollout.Entry) {
+	if value := f.tells(e); value != "" {
+		f.value = value
+	}
+}
+
+// A memo holds what a fact was at some offset of a span. Without it, each range
+// of a very long turn would look back to the turn's start.
+type memo struct {
+	sync.Mutex
+	offset int64
+	value  string
+}
+
+// recall returns a fact. If no line of this range has set it, it is taken from
+// the latest earlier line that does.
+func (d *decoder) recall(f *fact) string {
+	if f.value != "" || f.asked {
+		return f.value
+	}
+	f.asked = true
+	f.memo.Lock()
+	defer f.memo.Unlock()
+	floor, known := f.memo.offset, f.memo.value
+	if floor > d.from.offset {
+		floor, known = 0, ""
+	}
+	for entry, err := range d.from.backward(floor, d.from.offset, holding(f.word)) {
+		if d.fail(err) {
+			return ""
+		}
+		if f.learn(entry); f.value != "" {
+			break
+		}
+	}
+	f.value = cmp.Or(f.value, known)
+	f.memo.offset, f.memo.value = d.from.offset, f.value
+	return f.value
+}
