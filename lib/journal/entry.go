@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"time"
 
 	"cx/lib/record"
@@ -33,6 +34,12 @@ type Entry struct {
 	Sent    time.Time `json:"sent,omitzero"`    // when it last did
 	Cursor  string    `json:"cursor,omitempty"` // the end of the history just before that
 	Route   Route     `json:"route,omitempty"`
+	Mode    string    `json:"mode,omitempty"`
+
+	// LastChance is the last turn that could take the message, once that is known.
+	LastChance string `json:"last_chance,omitempty"`
+	// TextDigest stands in for the key where Codex stores no client id.
+	TextDigest string `json:"text_digest,omitempty"`
 
 	State   record.Delivery  `json:"state"`
 	Turn    string           `json:"turn,omitempty"`
@@ -44,7 +51,12 @@ type Entry struct {
 	// Text is the message as it was sent. It is stored with the thread, not with
 	// each change of state, so only [Journal.Thread] and [Journal.Inbox] give it.
 	Text string `json:"-"`
+	// Answer is stored apart for the same reason: see [Journal.LoadAnswers].
+	Answer string `json:"-"`
 }
+
+// Crashed is the outcome of a turn whose owner died before it ended.
+const Crashed record.TurnState = "crashed"
 
 // Resendable reports whether the message is known not to have arrived, so that
 // its key sends it again.
@@ -55,13 +67,13 @@ func (e *Entry) Arrived() bool { return e.State == record.Delivered || e.State =
 
 // Settled reports whether the state is final, unless the message is sent again.
 func (e *Entry) Settled() bool {
-	return e.Resendable() || e.State == record.Answered || e.Note != ""
+	return e.Resendable() || e.State == record.Answered || e.Outcome != "" || e.Note != ""
 }
 
 // Receipt returns what the entry proves.
 func (e *Entry) Receipt() *record.Receipt {
 	return &record.Receipt{
 		Key: e.Key, Thread: e.Thread, Time: e.Updated, State: e.State, Route: string(e.Route),
-		Turn: e.Turn, Outcome: e.Outcome, Reason: e.Reason, Answer: e.Reply, Note: e.Note, Preview: e.Preview,
+		Turn: e.Turn, Outcome: e.Outcome, Reason: e.Reason, Answer: cmp.Or(e.Answer, e.Reply), Note: e.Note, Preview: e.Preview,
 	}
 }

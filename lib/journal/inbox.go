@@ -47,6 +47,20 @@ func (j Journal) Acknowledge(ctx context.Context, key, reply, turn string) (*Ent
 	})
 }
 
+// Reject marks a message in an inbox as dropped, so that its key sends it again.
+func (j Journal) Reject(ctx context.Context, key, reason string) (*Entry, error) {
+	return j.Update(ctx, key, func(e *Entry) (bool, error) {
+		if e.State == record.Answered {
+			return false, fault.Refused.Errorf("the message %q is already acknowledged", key)
+		}
+		changed := e.State != record.Dropped
+		if changed {
+			e.State, e.Reason = record.Dropped, reason
+		}
+		return changed, inInbox(e)
+	})
+}
+
 func inInbox(e *Entry) error {
 	if e.Route != Inbox {
 		return fault.NotFound.Errorf("the message %q went by the route %s and is in no inbox", e.Key, e.Route)

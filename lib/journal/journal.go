@@ -15,6 +15,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -64,31 +65,47 @@ func (j Journal) Get(key string) (*Entry, error) {
 
 // GetAll returns the entries with these keys, by key. It leaves out keys that have none.
 func (j Journal) GetAll(keys []string) (map[string]*Entry, error) {
-	const worthDecodingAll = 32 // keys in one shard
-	byShard := map[store.Log[Entry]][]string{}
-	for _, key := range keys {
-		shard := j.keys().Shard(key)
-		byShard[shard] = append(byShard[shard], key)
-	}
 	found := make(map[string]*Entry, len(keys))
-	for shard, keys := range byShard {
-		get := j.Get
-		if len(keys) >= worthDecodingAll {
-			all, err := fold(shard)
-			if err != nil {
-				return nil, err
-			}
-			get = func(key string) (*Entry, error) { return all[key], nil }
+	for shard, wanted := range byShard(j.keys(), keys) {
+		versions, err := linesWith(shard, wanted)
+		if err != nil {
+			return nil, err
 		}
-		for _, key := range keys {
-			if entry, err := get(key); err != nil {
-				return nil, err
-			} else if entry != nil {
-				found[key] = entry
+		for _, version := range versions {
+			if wanted[version.Key] {
+				found[version.Key] = &version
 			}
 		}
 	}
 	return found, nil
+}
+
+func byShard[T any](s store.Store[T], keys []string) map[store.Log[T]]map[string]bool {
+	shards := map[store.Log[T]]map[string]bool{}
+	for _, key := range keys {
+		shard := s.Shard(key)
+		if shards[shard] == nil {
+			shards[shard] = map[string]bool{}
+		}
+		shards[shard][key] = true
+	}
+	return shards
+}
+
+// linesWith returns at least the lines of a shard that have one of the keys.
+func linesWith[T any](shard store.Log[T], keys map[string]bool) (lines []T, err error) {
+	const worthDecodingAll = 32
+	if len(keys) >= worthDecodingAll {
+		return shard.All()
+	}
+	for key := range keys {
+		more, err := shard.Where("key", key)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, more...)
+	}
+	return lines, nil
 }
 
 // All returns every entry, oldest first. It is the one query that reads the whole journal.
@@ -99,25 +116,18 @@ func (j Journal) All() ([]*Entry, error) {
 	}
 	var entries []*Entry
 	for _, shard := range shards {
-		byKey, err := fold(shard)
+		versions, err := shard.All()
 		if err != nil {
 			return nil, err
 		}
-		for _, entry := range byKey {
-			entries = append(entries, entry)
+		latest := map[string]*Entry{}
+		for _, version := range versions {
+			latest[version.Key] = &version
 		}
+		entries = slices.AppendSeq(entries, maps.Values(latest))
 	}
 	slices.SortFunc(entries, func(a, b *Entry) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Key, b.Key)) })
 	return entries, nil
-}
-
-func fold(shard store.Log[Entry]) (map[string]*Entry, error) {
-	versions, err := shard.All()
-	byKey := map[string]*Entry{}
-	for i := range versions {
-		byKey[versions[i].Key] = &versions[i]
-	}
-	return byKey, err
 }
 
 // Begin records that a message sets out once more, and returns when that is on

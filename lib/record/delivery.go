@@ -5,20 +5,44 @@ import (
 	"time"
 )
 
-// Message asks cx-send to send. Its fields are that tool's flags.
+// Message asks cx-send to act. Its fields are that tool's flags.
 type Message struct {
-	Thread  string   `json:"thread"`
-	Text    string   `json:"text"`
-	Key     string   `json:"key,omitempty"`
-	Mode    string   `json:"mode,omitempty"`
-	BasedOn string   `json:"based_on,omitempty"`
-	Wait    string   `json:"wait,omitempty"`
-	Timeout string   `json:"timeout,omitempty"`
-	Image   []string `json:"image,omitempty"`
-	DryRun  bool     `json:"dry_run,omitempty"`
+	Thread string `json:"thread"`
+	Text   string `json:"text"`
 
-	Label      string `json:"label,omitempty"` // groups messages in the journal, as for a budget
+	Key     string   `json:"key,omitempty" long:"key" value-name:"KEY" description:"Name the message, so that a retry cannot send it twice"`
+	Mode    string   `json:"mode,omitempty" long:"mode" value-name:"MODE" description:"auto (the default), steer, turn, queue or inbox"`
+	BasedOn string   `json:"based_on,omitempty" long:"based-on" value-name:"CURSOR" description:"Refuse if the user or another turn came after this cursor"`
+	Wait    string   `json:"wait,omitempty" long:"wait" value-name:"STATE" description:"accepted (the default), delivered or answered"`
+	Timeout string   `json:"timeout,omitempty" long:"timeout" value-name:"DURATION" description:"Give up after this long, such as 30s or 10m"`
+	Image   []string `json:"image,omitempty" long:"image" value-name:"FILE" description:"Attach an image; may be repeated"`
+	DryRun  bool     `json:"dry_run,omitempty" long:"dry-run" description:"Check everything and name the route, but send nothing"`
+	Label   string   `json:"label,omitempty" long:"label" value-name:"LABEL" description:"File the message under a label in the journal"`
+
+	From       string `json:"from,omitempty" long:"from" value-name:"NAME" description:"Tell the agent who is speaking"`
+	Kind       string `json:"kind,omitempty" long:"kind" value-name:"KIND" description:"review, hypothesis, suggestion or decision"`
 	Supervisor string `json:"supervisor,omitempty"`
+
+	Interrupt bool   `json:"interrupt,omitempty" long:"interrupt" description:"Interrupt the running turn"`
+	Approve   string `json:"approve,omitempty" long:"approve" value-name:"ID" description:"Approve this request"`
+	Deny      string `json:"deny,omitempty" long:"deny" value-name:"ID" description:"Deny this request"`
+	Reply     string `json:"reply,omitempty" long:"reply" value-name:"ID" description:"Answer this question with TEXT"`
+
+	New bool `json:"new,omitempty" long:"new" description:"Send TEXT to a new thread"`
+	NewThread
+}
+
+// NewThread describes the thread that a [Message] asks for.
+type NewThread struct {
+	Cwd         string `json:"cwd,omitempty" long:"cwd" value-name:"DIR" description:"The new thread's folder"`
+	Project     string `json:"project,omitempty" long:"project" value-name:"PROJECT" description:"The new thread's project, by name or id"`
+	Name        string `json:"name,omitempty" long:"name" value-name:"NAME" description:"The new thread's name"`
+	Model       string `json:"model,omitempty" long:"model" value-name:"MODEL" description:"The new thread's model"`
+	Effort      string `json:"effort,omitempty" long:"effort" value-name:"EFFORT" description:"The new thread's reasoning effort"`
+	Host        string `json:"host,omitempty" long:"host" value-name:"HOST" description:"Make the thread on a registered host, or in the cloud"`
+	Environment string `json:"environment,omitempty" long:"environment" value-name:"ENV" description:"The environment of a new cloud task"`
+	Branch      string `json:"branch,omitempty" long:"branch" value-name:"BRANCH" description:"The branch of a new cloud task"`
+	Attempts    int    `json:"attempts,omitempty" long:"attempts" value-name:"N" description:"How many attempts a new cloud task makes"`
 }
 
 // Delivery is how far a message has come: the value of a receipt's "state" field.

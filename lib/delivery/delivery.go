@@ -1,0 +1,182 @@
+// Package delivery knows how a message gets to a thread, and proves from the
+// thread's history how far it has come.
+//
+// Finding a message proves that it arrived. Not finding it proves little, since
+// a pending steer or a queued item is in no history: see absence.go for what it
+// takes to call a message dropped.
+package delivery
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cx/lib/address"
+	"cx/lib/home"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// Sources hands out the source of each host, as package hosts does.
+type Sources interface {
+	Source(ctx context.Context, host string) (source.Source, error)
+}
+
+// A Courier plans and proves the deliveries of one Codex home. It is safe for
+// concurrent use.
+type Courier struct {
+	Journal journal.Journal
+	Servers *Servers
+
+	dir     home.Dir
+	sources Sources
+}
+
+// New returns a courier. It connects to nothing until it has to.
+func New(dir home.Dir, sources Sources) *Courier {
+	return &Courier{Journal: journal.Open(dir), Servers: NewServers(dir), dir: dir, sources: sources}
+}
+
+// Close ends the courier's connections.
+func (c *Courier) Close() { c.Servers.Close() }
+
+// Digest returns a short fingerprint of a text, apart from the space around it.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(strings.TrimSpace(text)))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+// Refresh brings entries up to date, in place and in the journal. It reads each
+// thread once. Entries of a thread that cannot be read stay as they are.
+func (c *Courier) Refresh(ctx context.Context, entries ...*journal.Entry) error {
+	byThread := map[string][]*journal.Entry{}
+	for _, e := range entries {
+		if inHistory(e) && !e.Settled() {
+			byThread[e.Thread] = append(byThread[e.Thread], e)
+		}
+	}
+	var failures []error
+	for thread, entries := range byThread {
+		if err := c.refresh(ctx, entries); err != nil {
+			failures = append(failures, fmt.Errorf("look for proof in %s: %w", thread, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (c *Courier) refresh(ctx context.Context, entries []*journal.Entry) error {
+	t, h, err := c.glance(ctx, entries)
+	if err != nil {
+		return err
+	}
+	var suspects []*journal.Entry
+	for _, e := range entries {
+		if !t.inDoubt(e, h) {
+			continue
+		}
+		release, err := c.Journal.TryHold(e.Key)
+		if err != nil {
+			return err
+		} else if release == nil {
+			continue // its sender is still at work
+		}
+		defer release()
+		if err := c.Reload(e); err != nil {
+			return err
+		} else if t.inDoubt(e, h) {
+			suspects = append(suspects, e)
+		}
+	}
+	return t.investigate(ctx, suspects)
+}
+
+// RefreshHeld is [Courier.Refresh] for a caller that holds the entry's key. It
+// also looks once more for a message that counts as lost, since the caller is
+// about to send that again.
+func (c *Courier) RefreshHeld(ctx context.Context, e *journal.Entry) error {
+	if !inHistory(e) || e.Settled() && !e.Resendable() || e.State == record.NotSent && e.Note == "" {
+		return nil
+	}
+	t, h, err := c.glance(ctx, []*journal.Entry{e})
+	if err != nil || !t.inDoubt(e, h) {
+		return err
+	}
+	return t.investigate(ctx, []*journal.Entry{e})
+}
+
+// Glance is the part of [Courier.Refresh] that only reads the history of one
+// thread. It finds the messages that arrived, and asks no server about the rest.
+func (c *Courier) Glance(ctx context.Context, entries ...*journal.Entry) error {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *journal.Entry) bool { return !inHistory(e) || e.Settled() })
+	if len(entries) == 0 {
+		return nil
+	}
+	_, _, err := c.glance(ctx, entries)
+	return err
+}
+
+func (c *Courier) glance(ctx context.Context, entries []*journal.Entry) (*thread, *history, error) {
+	t, err := c.open(ctx, entries[0].Thread)
+	if err != nil {
+		return nil, nil, err
+	}
+	first := slices.MinFunc(entries, func(a, b *journal.Entry) int { return a.Sent.Compare(b.Sent) })
+	h, err := t.read(ctx, first.Cursor, entries)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, e := range entries {
+		t.noteArrival(ctx, e, h)
+	}
+	return t, h, nil
+}
+
+func inHistory(e *journal.Entry) bool { return e.Thread != "" && e.Route != journal.Inbox }
+
+// Reload replaces an entry with what the journal now holds.
+func (c *Courier) Reload(e *journal.Entry) error {
+	stored, err := c.Journal.Get(e.Key)
+	if stored != nil {
+		adopt(e, stored)
+	}
+	return err
+}
+
+// Learn applies a change to the stored entry, and makes e the result. If the
+// journal cannot be written, as on a full disk, only e changes: what was proven
+// once can be proven again.
+func (c *Courier) Learn(ctx context.Context, e *journal.Entry, change func(*journal.Entry) bool) {
+	stored, err := c.Journal.Learn(context.WithoutCancel(ctx), e.Key, func(stored *journal.Entry) (bool, error) {
+		return change(stored), nil
+	})
+	if err != nil {
+		change(e)
+		return
+	}
+	adopt(e, stored)
+}
+
+func adopt(e, stored *journal.Entry) {
+	stored.Text, stored.Answer = e.Text, e.Answer
+	*e = *stored
+}
+
+// thread is one thread, with the means to look at it.
+type thread struct {
+	*Courier
+	address.Address
+	source source.Source
+}
+
+func (c *Courier) open(ctx context.Context, name string) (*thread, error) {
+	addr, err := address.Parse(c.dir, name)
+	if err != nil {
+		return nil, err
+	}
+	src, err := c.sources.Source(ctx, addr.Host)
+	return &thread{c, addr, src}, err
+}

@@ -1,0 +1,125 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"cx/lib/address"
+	"cx/lib/appserver"
+	"cx/lib/fault"
+	"cx/lib/home"
+)
+
+// Patience is how long a server may take over a request that needs no real work.
+const Patience = time.Minute
+
+// WithPatience returns a context for such a request.
+func WithPatience(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, Patience, errSilent)
+}
+
+var errSilent = fault.Unreachable.Errorf("the server has been silent for %s", Patience)
+
+// Servers keeps one connection to each host, and makes a new one when that has
+// broken. It is safe for concurrent use.
+type Servers struct {
+	dir home.Dir
+
+	mu      sync.Mutex
+	shared  map[string]*appserver.Client
+	private *appserver.Client
+	users   int // of the private server
+}
+
+// NewServers returns the servers of a home.
+func NewServers(dir home.Dir) *Servers {
+	return &Servers{dir: dir, shared: map[string]*appserver.Client{}}
+}
+
+// Shared returns a client of the host's shared server, or fails as [appserver.Connect] does.
+func (s *Servers) Shared(ctx context.Context, host string) (*appserver.Client, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if client := s.shared[host]; client != nil && client.Err() == nil {
+		return client, nil
+	} else if client != nil {
+		client.Close()
+	}
+	ctx, cancel := WithPatience(ctx)
+	defer cancel()
+	client, err := appserver.Connect(ctx, s.dir, host)
+	s.shared[host] = client
+	return client, err
+}
+
+// Any returns a client that can work on Codex's queue and settings: the shared
+// server's or, if none runs here, a short-lived one of our own. Call done after use.
+func (s *Servers) Any(ctx context.Context, host string) (client *appserver.Client, done func(), err error) {
+	client, err = s.Shared(ctx, host)
+	if host != address.Local || !errors.Is(err, appserver.ErrNoServer) {
+		return client, func() {}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.private == nil || s.private.Err() != nil {
+		s.stopPrivate()
+		ctx, cancel := WithPatience(ctx)
+		defer cancel()
+		if s.private, err = appserver.StartPrivate(ctx, s.dir); err != nil {
+			return nil, nil, err
+		}
+	}
+	s.users++
+	const linger = 2 * time.Second // for the next message of a batch
+	return s.private, func() { time.AfterFunc(linger, s.leavePrivate) }, nil
+}
+
+func (s *Servers) leavePrivate() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.users--; s.users == 0 {
+		s.stopPrivate()
+	}
+}
+
+func (s *Servers) stopPrivate() {
+	if s.private != nil {
+		s.private.Close()
+		s.private = nil
+	}
+}
+
+// Queue returns what waits in Codex's queue for a thread.
+func (s *Servers) Queue(ctx context.Context, thread address.Address) (items []appserver.Queued, err error) {
+	client, done, err := s.Any(ctx, thread.Host)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	ctx, cancel := WithPatience(ctx)
+	defer cancel()
+	// Pages are offsets into a queue that moves, so ask for all that it can hold at once.
+	const capacity = 100
+	params := appserver.QueueListParams{ThreadID: thread.Name, Paging: appserver.Paging{Limit: capacity}}
+	for item, err := range appserver.All(ctx, client, appserver.QueueList, params) {
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+// Close ends all connections.
+func (s *Servers) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopPrivate()
+	for _, client := range s.shared {
+		if client != nil {
+			client.Close()
+		}
+	}
+}

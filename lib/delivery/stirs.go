@@ -1,0 +1,72 @@
+package delivery
+
+import (
+	"context"
+	"time"
+
+	"cx/lib/address"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// Stirs returns a channel that is ready whenever a thread's history may have
+// news of a message. That is first once it is being followed, so nothing is
+// missed by a caller that looks each time. Following ends with ctx.
+func (c *Courier) Stirs(ctx context.Context, thread address.Address) <-chan struct{} {
+	sink := &stirSink{stirs: make(chan struct{}, 1)}
+	watch := source.Watch{IDs: []string{thread.Name}}
+	watch.Types = record.Types{record.TypeUser, record.TypeTurn, record.TypeStatus, record.TypeReady}
+	go func() {
+		// The thread may have no file yet, or its host may be away. The caller's
+		// own look will report a failure that lasts.
+		const firstPause, longestPause = 10 * time.Millisecond, 2 * time.Second
+		for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+			if src, err := c.sources.Source(ctx, thread.Host); err == nil {
+				_ = src.Follow(ctx, watch, sink)
+			}
+			sink.stir()
+			_ = Sleep(ctx, pause)
+		}
+	}()
+	return sink.stirs
+}
+
+type stirSink struct {
+	stirs chan struct{}
+	news  bool
+}
+
+func (s *stirSink) Record(record.Record) error {
+	s.news = true
+	return nil
+}
+
+func (s *stirSink) Trouble(string, error) error {
+	s.news = true
+	return nil
+}
+
+func (s *stirSink) CaughtUp() error {
+	if s.news {
+		s.news = false
+		s.stir()
+	}
+	return nil
+}
+
+func (s *stirSink) stir() {
+	select {
+	case s.stirs <- struct{}{}:
+	default:
+	}
+}
+
+// Sleep waits for a duration, or returns why ctx ended before that.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,151 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"cx/lib/journal"
+	"cx/lib/record"
+)
+
+// A Tracker gives a watcher a receipt each time that the state of a message
+// changes. It is safe for concurrent use.
+type Tracker struct {
+	courier *Courier
+	watched func(thread string) bool
+	feed    *journal.Feed
+
+	mu      sync.Mutex
+	started bool
+	open    map[string]map[string]*journal.Entry // the unsettled, by thread and key
+	told    map[string]stage                     // by key
+}
+
+// A stage is what a receipt told.
+type stage struct {
+	attempt int
+	state   record.Delivery
+	outcome record.TurnState
+}
+
+func stageOf(e *journal.Entry) stage { return stage{e.Attempt, e.State, e.Outcome} }
+
+// Track starts to track the messages to the watched threads, which are given by address.
+func (c *Courier) Track(ctx context.Context, watched func(thread string) bool) (*Tracker, error) {
+	feed, err := c.Journal.Feed(ctx)
+	return &Tracker{
+		courier: c, watched: watched, feed: feed,
+		open: map[string]map[string]*journal.Entry{}, told: map[string]stage{},
+	}, err
+}
+
+// Path returns a file that is written whenever [Tracker.Changed] may have news.
+func (t *Tracker) Path() string { return t.feed.Path() }
+
+// Changed returns the receipts that the journal has news of. The first call also
+// brings up to date the messages that were unsettled before.
+func (t *Tracker) Changed(ctx context.Context) (receipts []*record.Receipt, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	changed, err := t.feed.Next()
+	if err != nil {
+		return nil, err
+	}
+	changed = slices.DeleteFunc(changed, func(e *journal.Entry) bool {
+		return e.Thread == "" || !t.watched(e.Thread) || t.told[e.Key] == stageOf(e)
+	})
+	for _, e := range changed {
+		// A sender writes "unknown" before it sends, which is news only if it dies.
+		if e.State == record.Unproven && !t.awaitSender(ctx, e) {
+			t.keep(e)
+			continue
+		}
+		receipts = t.tell(receipts, e)
+		// The history may have been quicker than the journal.
+		if e.State == record.Unproven {
+			err = errors.Join(err, t.courier.Refresh(ctx, e))
+		} else {
+			err = errors.Join(err, t.courier.Glance(ctx, e))
+		}
+		receipts = t.tell(receipts, e)
+	}
+	if !t.started {
+		t.started = true
+		missed, failure := t.catchUp(ctx)
+		receipts, err = append(receipts, missed...), errors.Join(err, failure)
+	}
+	return receipts, err
+}
+
+// awaitSender reloads e once its sender is done, and reports whether that was soon.
+func (t *Tracker) awaitSender(ctx context.Context, e *journal.Entry) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	release, err := t.courier.Journal.Hold(ctx, e.Key)
+	if err != nil {
+		return false
+	}
+	defer release()
+	return t.courier.Reload(e) == nil
+}
+
+func (t *Tracker) catchUp(ctx context.Context) (receipts []*record.Receipt, err error) {
+	threads, err := t.courier.Journal.UnsettledThreads()
+	for _, thread := range slices.DeleteFunc(threads, func(thread string) bool { return !t.watched(thread) }) {
+		entries, failure := t.courier.Journal.Unsettled(ctx, thread)
+		for _, e := range entries {
+			if t.open[thread][e.Key] == nil {
+				t.told[e.Key] = stageOf(e)
+				t.keep(e)
+			}
+		}
+		more, unseen := t.check(ctx, thread)
+		receipts, err = append(receipts, more...), errors.Join(err, failure, unseen)
+	}
+	return receipts, err
+}
+
+// Check returns the receipts that a thread's history has news of. For a thread
+// with no unsettled message it does no work.
+func (t *Tracker) Check(ctx context.Context, thread string) ([]*record.Receipt, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.check(ctx, thread)
+}
+
+func (t *Tracker) check(ctx context.Context, thread string) (receipts []*record.Receipt, err error) {
+	entries := slices.SortedFunc(maps.Values(t.open[thread]), func(a, b *journal.Entry) int { return a.Sent.Compare(b.Sent) })
+	err = t.courier.Refresh(ctx, entries...)
+	for _, e := range entries {
+		if _, known := t.told[e.Key]; known || e.State != record.Unproven {
+			receipts = t.tell(receipts, e)
+		}
+	}
+	return receipts, err
+}
+
+// tell adds the receipt of an entry, unless that has been given.
+func (t *Tracker) tell(receipts []*record.Receipt, e *journal.Entry) []*record.Receipt {
+	t.keep(e)
+	if t.told[e.Key] == stageOf(e) {
+		return receipts
+	}
+	t.told[e.Key] = stageOf(e)
+	_ = t.courier.Journal.LoadAnswers(e) // the state is worth telling without the answer
+	return append(receipts, e.Receipt())
+}
+
+func (t *Tracker) keep(e *journal.Entry) {
+	switch {
+	case e.Settled():
+		delete(t.open[e.Thread], e.Key)
+	case t.open[e.Thread] == nil:
+		t.open[e.Thread] = map[string]*journal.Entry{e.Key: e}
+	default:
+		t.open[e.Thread][e.Key] = e
+	}
+}

@@ -1,0 +1,38 @@
+package journal
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"cx/lib/record"
+)
+
+const answers = "answers"
+
+// SaveAnswer stores an entry's answer. Call it before the entry becomes answered.
+func (j Journal) SaveAnswer(ctx context.Context, e *Entry) error {
+	return note(ctx, j.indexOf(answers).Shard(e.Key), mention{Key: e.Key, Text: e.Answer})
+}
+
+// LoadAnswers fills in the answers of entries.
+func (j Journal) LoadAnswers(entries ...*Entry) error {
+	lacking := map[string]*Entry{}
+	for _, e := range entries {
+		if e.State == record.Answered && e.Answer == "" {
+			lacking[e.Key] = e
+		}
+	}
+	for shard, keys := range byShard(j.indexOf(answers), slices.Collect(maps.Keys(lacking))) {
+		stored, err := linesWith(shard, keys)
+		if err != nil {
+			return err
+		}
+		for _, answer := range stored {
+			if keys[answer.Key] {
+				lacking[answer.Key].Answer = answer.Text
+			}
+		}
+	}
+	return nil
+}
