@@ -38,9 +38,7 @@ func (t *thread) transparent() bool { return t.Host != address.Cloud && t.Host !
 // inDoubt reports whether a message that h does not show might be proven absent.
 func (t *thread) inDoubt(e *journal.Entry, h *history) bool {
 	switch {
-	case e.Settled() || e.Arrived() || !t.transparent():
-		return false
-	case e.State == record.Unproven && e.TextDigest != "":
+	case e.Settled() || e.Arrived() || e.Unprovable || !t.transparent():
 		return false
 	case e.State == record.Queued:
 		return !h.status.Status.Busy() // the queue moves only between turns
@@ -191,9 +189,9 @@ func (t *thread) lose(ctx context.Context, e *journal.Entry, h *history, how str
 	if h.flaw != "" {
 		state, reason = record.Unproven, "it is not in the history, but "+h.flaw
 	} else if e.TextDigest != "" {
-		state, reason = record.Unproven, "its text is not in the history, but this Codex stores no message ids"
+		state, reason = record.Unproven, "this Codex stores no message ids, so the history proves nothing"
 	}
-	t.conclude(ctx, e, func(e *journal.Entry) { e.State, e.Reason = state, reason })
+	t.conclude(ctx, e, func(e *journal.Entry) { e.State, e.Reason, e.Unprovable = state, reason, state == record.Unproven })
 }
 
 // conclude changes an entry, unless its message has been found meanwhile.

@@ -16,15 +16,11 @@ import (
 
 	"cx/lib/address"
 	"cx/lib/home"
+	"cx/lib/hosts"
 	"cx/lib/journal"
 	"cx/lib/record"
 	"cx/lib/source"
 )
-
-// Sources hands out the source of each host, as package hosts does.
-type Sources interface {
-	Source(ctx context.Context, host string) (source.Source, error)
-}
 
 // A Courier plans and proves the deliveries of one Codex home. It is safe for
 // concurrent use.
@@ -32,13 +28,13 @@ type Courier struct {
 	Journal journal.Journal
 	Servers *Servers
 
-	dir     home.Dir
-	sources Sources
+	dir   home.Dir
+	hosts *hosts.Hosts
 }
 
 // New returns a courier. It connects to nothing until it has to.
-func New(dir home.Dir, sources Sources) *Courier {
-	return &Courier{Journal: journal.Open(dir), Servers: NewServers(dir), dir: dir, sources: sources}
+func New(dir home.Dir, all *hosts.Hosts) *Courier {
+	return &Courier{Journal: journal.Open(dir), Servers: NewServers(dir), dir: dir, hosts: all}
 }
 
 // Close ends the courier's connections.
@@ -177,6 +173,14 @@ func (c *Courier) open(ctx context.Context, name string) (*thread, error) {
 	if err != nil {
 		return nil, err
 	}
-	src, err := c.sources.Source(ctx, addr.Host)
+	src, err := c.Source(ctx, addr.Host)
 	return &thread{c, addr, src}, err
+}
+
+// Source returns the source of a host. The local one spends no time on approvals.
+func (c *Courier) Source(ctx context.Context, host string) (source.Source, error) {
+	if host == address.Local {
+		return c.hosts.Local, nil
+	}
+	return c.hosts.Source(ctx, host)
 }

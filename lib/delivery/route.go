@@ -47,7 +47,7 @@ type Plan struct {
 // Plan picks the route to a thread from who owns it. It changes nothing, and
 // starts no server.
 func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Plan, error) {
-	src, err := c.sources.Source(ctx, addr.Host)
+	src, err := c.Source(ctx, addr.Host)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -78,7 +78,8 @@ func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Pl
 	return plan, err
 }
 
-var errNothingToSteer = WrongMode.Errorf("the thread has no running turn to steer; leave out --mode steer to start one")
+// ErrNothingToSteer is the refusal of a steer while no turn runs.
+var ErrNothingToSteer = WrongMode.Errorf("the thread has no running turn to steer; leave out --mode steer to start one")
 
 // ErrBusy is the refusal of a new turn while another runs.
 var ErrBusy = WrongMode.Errorf("a turn is running; leave out --mode turn to steer it, or use --mode queue")
@@ -90,7 +91,7 @@ func planLoaded(mode Mode, described appserver.Thread, status *record.Status) (P
 	case mode == QueueOnly:
 		return queuePlan("the shared server has the thread", status), nil
 	case mode == SteerOnly && !busy:
-		return Plan{}, errNothingToSteer
+		return Plan{}, ErrNothingToSteer
 	case !busy:
 		return Plan{Route: journal.Turn, Why: "the shared server has the thread, and no turn is running"}, nil
 	case mode == TurnOnly:
@@ -112,7 +113,7 @@ func (t *thread) planUnloaded(ctx context.Context, mode Mode, status *record.Sta
 	case owned:
 		return PlanOwned(mode, status)
 	case mode == SteerOnly:
-		return Plan{}, errNothingToSteer
+		return Plan{}, ErrNothingToSteer
 	case mode == QueueOnly:
 		return Plan{Route: journal.Queue, Why: "it waits until the thread is resumed"}, nil
 	case mode == Auto && t.Host == address.Local && status.Status == record.Unknown:

@@ -21,7 +21,7 @@ func (c *Courier) Stirs(ctx context.Context, thread address.Address) <-chan stru
 		// own look will report a failure that lasts.
 		const firstPause, longestPause = 10 * time.Millisecond, 2 * time.Second
 		for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
-			if src, err := c.sources.Source(ctx, thread.Host); err == nil {
+			if src, err := c.Source(ctx, thread.Host); err == nil {
 				_ = src.Follow(ctx, watch, sink)
 			}
 			sink.stir()

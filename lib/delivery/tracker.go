@@ -44,7 +44,7 @@ func (c *Courier) Track(ctx context.Context, watched func(thread string) bool) (
 }
 
 // Path returns a file that is written whenever [Tracker.Changed] may have news.
-func (t *Tracker) Path() string { return t.feed.Path() }
+func (t *Tracker) Path() string { return t.courier.Journal.FeedPath() }
 
 // Changed returns the receipts that the journal has news of. The first call also
 // brings up to date the messages that were unsettled before.

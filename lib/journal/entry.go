@@ -38,6 +38,8 @@ type Entry struct {
 
 	// LastChance is the last turn that could take the message, once that is known.
 	LastChance string `json:"last_chance,omitempty"`
+	// Unprovable is set once it is clear that an unknown state will stay so.
+	Unprovable bool `json:"unprovable,omitempty"`
 	// TextDigest stands in for the key where Codex stores no client id.
 	TextDigest string `json:"text_digest,omitempty"`
 

@@ -19,7 +19,7 @@ type Feed struct {
 }
 
 // Feed returns a feed of the changes from now on. It makes the file that
-// [Feed.Path] names, so that it can be watched.
+// [Journal.FeedPath] names, so that it can be watched.
 func (j Journal) Feed(ctx context.Context) (*Feed, error) {
 	lock, err := store.Lock(ctx, j.changes().Path) // while it is held, no line is half written
 	if err != nil {
@@ -33,8 +33,8 @@ func (j Journal) Feed(ctx context.Context) (*Feed, error) {
 	return &Feed{j, info.Size()}, nil
 }
 
-// Path returns the file that is written after each change. It is never replaced.
-func (f *Feed) Path() string { return f.journal.changes().Path }
+// FeedPath returns the file that is written after each change. It is never replaced.
+func (j Journal) FeedPath() string { return j.changes().Path }
 
 // Next returns, as they now stand, the entries that changed since the last call.
 // It does not wait.

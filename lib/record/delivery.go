@@ -10,16 +10,16 @@ type Message struct {
 	Thread string `json:"thread"`
 	Text   string `json:"text"`
 
-	Key     string   `json:"key,omitempty" long:"key" value-name:"KEY" description:"Name the message, so that a retry cannot send it twice"`
+	Key     string   `json:"key,omitempty" long:"key" unquote:"false" value-name:"KEY" description:"Name the message, so that a retry cannot send it twice"`
 	Mode    string   `json:"mode,omitempty" long:"mode" value-name:"MODE" description:"auto (the default), steer, turn, queue or inbox"`
 	BasedOn string   `json:"based_on,omitempty" long:"based-on" value-name:"CURSOR" description:"Refuse if the user or another turn came after this cursor"`
 	Wait    string   `json:"wait,omitempty" long:"wait" value-name:"STATE" description:"accepted (the default), delivered or answered"`
 	Timeout string   `json:"timeout,omitempty" long:"timeout" value-name:"DURATION" description:"Give up after this long, such as 30s or 10m"`
-	Image   []string `json:"image,omitempty" long:"image" value-name:"FILE" description:"Attach an image; may be repeated"`
+	Image   []string `json:"image,omitempty" long:"image" unquote:"false" value-name:"FILE" description:"Attach an image; may be repeated"`
 	DryRun  bool     `json:"dry_run,omitempty" long:"dry-run" description:"Check everything and name the route, but send nothing"`
-	Label   string   `json:"label,omitempty" long:"label" value-name:"LABEL" description:"File the message under a label in the journal"`
+	Label   string   `json:"label,omitempty" long:"label" unquote:"false" value-name:"LABEL" description:"File the message under a label in the journal"`
 
-	From       string `json:"from,omitempty" long:"from" value-name:"NAME" description:"Tell the agent who is speaking"`
+	From       string `json:"from,omitempty" long:"from" unquote:"false" value-name:"NAME" description:"Tell the agent who is speaking"`
 	Kind       string `json:"kind,omitempty" long:"kind" value-name:"KIND" description:"review, hypothesis, suggestion or decision"`
 	Supervisor string `json:"supervisor,omitempty"`
 
@@ -34,14 +34,14 @@ type Message struct {
 
 // NewThread describes the thread that a [Message] asks for.
 type NewThread struct {
-	Cwd         string `json:"cwd,omitempty" long:"cwd" value-name:"DIR" description:"The new thread's folder"`
-	Project     string `json:"project,omitempty" long:"project" value-name:"PROJECT" description:"The new thread's project, by name or id"`
-	Name        string `json:"name,omitempty" long:"name" value-name:"NAME" description:"The new thread's name"`
+	Cwd         string `json:"cwd,omitempty" long:"cwd" unquote:"false" value-name:"DIR" description:"The new thread's folder"`
+	Project     string `json:"project,omitempty" long:"project" unquote:"false" value-name:"PROJECT" description:"The new thread's project, by name or id"`
+	Name        string `json:"name,omitempty" long:"name" unquote:"false" value-name:"NAME" description:"The new thread's name"`
 	Model       string `json:"model,omitempty" long:"model" value-name:"MODEL" description:"The new thread's model"`
 	Effort      string `json:"effort,omitempty" long:"effort" value-name:"EFFORT" description:"The new thread's reasoning effort"`
 	Host        string `json:"host,omitempty" long:"host" value-name:"HOST" description:"Make the thread on a registered host, or in the cloud"`
-	Environment string `json:"environment,omitempty" long:"environment" value-name:"ENV" description:"The environment of a new cloud task"`
-	Branch      string `json:"branch,omitempty" long:"branch" value-name:"BRANCH" description:"The branch of a new cloud task"`
+	Environment string `json:"environment,omitempty" long:"environment" unquote:"false" value-name:"ENV" description:"The environment of a new cloud task"`
+	Branch      string `json:"branch,omitempty" long:"branch" unquote:"false" value-name:"BRANCH" description:"The branch of a new cloud task"`
 	Attempts    int    `json:"attempts,omitempty" long:"attempts" value-name:"N" description:"How many attempts a new cloud task makes"`
 }
 

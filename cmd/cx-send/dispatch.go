@@ -1,0 +1,245 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"cx/lib/address"
+	"cx/lib/appserver"
+	"cx/lib/delivery"
+	"cx/lib/gate"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// dispatch hands the message over. An error proves that it has not left; any
+// other outcome, an unknown one too, stands in the entry.
+func (p *parcel) dispatch(ctx context.Context) error {
+	pass, err := gate.Enter(ctx, p.tool.Home, p.gateRequest())
+	if err != nil {
+		return err
+	}
+	defer pass.Leave()
+	if p.DryRun {
+		return p.rehearse(ctx)
+	}
+	trip := &trip{parcel: p, mode: p.mode}
+	defer trip.letGo(ctx)
+	if p.New {
+		if err := trip.makeThread(ctx, pass); err != nil || p.left {
+			return err
+		}
+	} else if p.mode == delivery.TurnOnly {
+		release, err := p.reserveTurn(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	const firstPause, longestPause = 2 * time.Millisecond, time.Second
+	for pause := firstPause; ; pause *= 2 {
+		if err := trip.try(ctx); err == nil || !trip.worthRetrying(err) || pause > longestPause {
+			return err
+		}
+		if err := delivery.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// rehearse names the route that the message would take.
+func (p *parcel) rehearse(ctx context.Context) (err error) {
+	plan := delivery.Plan{Route: journal.Turn, Why: "it would start a new thread"}
+	if p.New {
+		err = p.rehearseThread(ctx)
+	} else if plan, err = p.Plan(ctx, p.target, p.mode); err == nil {
+		err = p.checkFresh(ctx, p.request)
+	}
+	p.entry.State, p.entry.Route, p.entry.Reason = record.NotSent, plan.Route, "dry run: "+plan.Why
+	return err
+}
+
+// A trip is one dispatch, which takes several tries if the thread changes under it.
+type trip struct {
+	*parcel
+	mode       delivery.Mode
+	subscriber *appserver.Client // set once we keep the thread loaded
+	resumed    bool
+}
+
+func (t *trip) try(ctx context.Context) error {
+	plan, err := t.plan(ctx)
+	if err != nil {
+		return err
+	} else if plan.Later {
+		return errLater
+	}
+	e := t.entry
+	e.Route, e.Cursor = plan.Route, plan.Status.Cursor
+	e.Turn, e.LastChance, e.TextDigest, e.Note, e.Unprovable = "", "", "", "", false
+	if plan.Route == journal.Inbox {
+		e.State, e.Reason = record.Queued, plan.Why
+		return t.begin(ctx)
+	}
+	client, done, err := t.clientFor(ctx, plan.Route)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if plan.Route == journal.Steer {
+		e.LastChance = plan.Status.Turn
+	}
+	if !storesClientIDs(client.Server) {
+		e.TextDigest = delivery.Digest(t.Text)
+	}
+	e.State, e.Reason = record.Unproven, "its sender has not recorded the server's reply"
+	if err := t.begin(ctx); err != nil {
+		return err
+	}
+	turn, err := t.call(ctx, client, plan)
+	if delivery.Declined(err) {
+		return err
+	} else if err != nil {
+		client.Close() // nothing of ours may reach the server once we let go of the key
+	}
+	t.left = true
+	t.record(ctx, plan, turn, err)
+	return nil
+}
+
+// plan picks the route, and loads a thread that nobody owns.
+func (t *trip) plan(ctx context.Context) (delivery.Plan, error) {
+	plan, err := t.freshPlan(ctx)
+	if err == nil && plan.Route == journal.Resume {
+		client, err := t.resume(ctx, t.target)
+		if ownedElsewhere(err) {
+			return delivery.PlanOwned(t.mode, plan.Status)
+		} else if err != nil {
+			return plan, err
+		}
+		t.subscriber, t.resumed = client, true
+		if plan, err = t.freshPlan(ctx); err != nil { // loading takes time, and may start a queued turn
+			return plan, err
+		}
+	}
+	if t.resumed && plan.Route == journal.Turn {
+		plan.Route = journal.Resume
+	}
+	return plan, err
+}
+
+func (t *trip) freshPlan(ctx context.Context) (delivery.Plan, error) {
+	plan, err := t.Plan(ctx, t.target, t.mode)
+	if err != nil {
+		return plan, err
+	}
+	return plan, t.checkFresh(ctx, t.request)
+}
+
+func (t *trip) clientFor(ctx context.Context, route journal.Route) (client *appserver.Client, done func(), err error) {
+	if route == journal.Queue {
+		return t.Servers.Any(ctx, t.target.Host)
+	}
+	client, err = t.Servers.Shared(ctx, t.target.Host)
+	return client, func() {}, err
+}
+
+// begin journals the entry as a new attempt.
+func (p *parcel) begin(ctx context.Context) error {
+	e := p.entry
+	e.Text, e.Mode = p.Text, string(p.mode)
+	if p.Label != "" && !slices.Contains(e.Labels, p.Label) {
+		e.Labels = append(e.Labels, p.Label)
+	}
+	before := e.Attempt
+	err := p.Journal.Begin(ctx, e)
+	p.begun = p.begun || e.Attempt > before
+	return err
+}
+
+// call makes the one request that sends the message, and returns the turn that took it.
+func (t *trip) call(ctx context.Context, client *appserver.Client, plan delivery.Plan) (turn string, err error) {
+	ctx, cancel := delivery.WithPatience(ctx)
+	defer cancel()
+	thread, input, id := t.target.Name, t.input(), record.ClientID(t.Key)
+	switch plan.Route {
+	case journal.Steer:
+		steered, err := appserver.TurnSteer.Call(ctx, client, appserver.TurnSteerParams{
+			ThreadID: thread, ExpectedTurnID: plan.Status.Turn, Input: input, ClientUserMessageID: id,
+		})
+		return steered.TurnID, err
+	case journal.Queue:
+		_, err := appserver.QueueAdd.Call(ctx, client, appserver.QueueAddParams{ThreadID: thread, Input: input, ClientUserMessageID: id})
+		if appserver.Unsupported(err) {
+			err = fmt.Errorf("%w; this Codex has no queue, so upgrade it or use --mode inbox", err)
+		}
+		return "", err
+	default:
+		started, err := appserver.TurnStart.Call(ctx, client, appserver.TurnStartParams{ThreadID: thread, Input: input, ClientUserMessageID: id})
+		return started.Turn.ID, err
+	}
+}
+
+// record journals the outcome of the call.
+func (t *trip) record(ctx context.Context, plan delivery.Plan, turn string, failure error) {
+	t.Learn(ctx, t.entry, func(e *journal.Entry) bool {
+		switch {
+		case e.State != record.Unproven:
+			return false // a watcher has found it already
+		case failure != nil:
+			e.Reason = failure.Error()
+		case plan.Route == journal.Queue:
+			e.State, e.Reason = record.Queued, plan.Why
+		default:
+			e.State, e.Reason, e.Turn, e.LastChance = record.Accepted, "", turn, turn
+			if plan.Route != journal.Steer && t.begunEarlier(turn, plan) {
+				e.Route, e.Reason = journal.Steer, "another turn had just started, and took it"
+			}
+		}
+		return true
+	})
+}
+
+// begunEarlier reports whether turn/start joined a turn, which Codex does not say.
+func (t *trip) begunEarlier(turn string, plan delivery.Plan) bool {
+	if born, ok := rollout.Born(turn); ok && t.target.Host == address.Local {
+		return born.Before(t.entry.Sent.Truncate(time.Millisecond))
+	}
+	return turn != "" && turn == plan.Status.Turn
+}
+
+// worthRetrying reports whether err says that the thread or the link changed
+// after the route was picked.
+func (t *trip) worthRetrying(err error) bool {
+	refusal, refused := errors.AsType[*appserver.Error](err)
+	if !refused {
+		return errors.Is(err, appserver.ErrNotSent) || errors.Is(err, appserver.ErrNoServer)
+	}
+	if t.mode == delivery.Auto && strings.Contains(refusal.Message, "cannot steer") {
+		t.mode = delivery.QueueOnly // a review or a compaction takes no input
+		return true
+	}
+	says := func(words string) bool { return strings.Contains(refusal.Message, words) }
+	return slices.ContainsFunc([]string{"no active turn", "expected active turn", "thread not found", "is closing", "overloaded"}, says)
+}
+
+// letGo lets Codex unload a thread that we loaded, once it is idle.
+func (t *trip) letGo(ctx context.Context) {
+	if t.subscriber != nil {
+		unsubscribe(ctx, t.subscriber, t.target)
+	}
+}
+
+// storesClientIDs reports whether a server is not known to forget a message's id.
+func storesClientIDs(server appserver.InitializeResult) bool {
+	const firstKnown = 147
+	_, version, _ := strings.Cut(server.UserAgent, "/")
+	var minor int
+	_, err := fmt.Sscanf(version, "0.%d.", &minor)
+	return err != nil || minor == 0 || minor >= firstKnown // a build from source is 0.0.0
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"cx/lib/address"
+	"cx/lib/delivery"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// checkFresh refuses a request that was based on a state of the thread which the
+// user, or another turn, has overtaken. The agent's own progress does not count.
+func (s *sender) checkFresh(ctx context.Context, r *request) error {
+	if r.BasedOn == "" {
+		return nil
+	}
+	src, err := s.Source(ctx, r.target.Host)
+	if err != nil {
+		return err
+	}
+	query := source.Query{Since: r.BasedOn}
+	query.Types = record.Types{record.TypeUser, record.TypeTurn}
+	for event, err := range src.Events(ctx, r.target.Name, query) {
+		if err != nil {
+			return err
+		}
+		if news := overtakes(event); news != "" {
+			return fault.StaleCursor.Errorf("%s after the cursor %s; read the thread again", news, r.BasedOn)
+		}
+	}
+	return nil
+}
+
+func overtakes(event record.Event) (news string) {
+	switch event := event.(type) {
+	case *record.User:
+		if !gate.FromSupervisor(event.Text) {
+			return "the user has spoken"
+		}
+	case *record.Turn:
+		if event.State == record.TurnStarted {
+			return "another turn has started"
+		} else if event.State == record.TurnInterrupted {
+			return "the turn was interrupted"
+		}
+	}
+	return ""
+}
+
+// reserveTurn lets one sender at a time ask for a new turn of a thread. It
+// refuses while an earlier message has a turn that the history does not show yet,
+// since turn/start would join that turn without saying so.
+func (p *parcel) reserveTurn(ctx context.Context) (release func(), err error) {
+	// No message has this key, since keys are printable.
+	if release, err = p.Journal.Hold(ctx, "turn\x00"+p.entry.Thread); err != nil {
+		return nil, err
+	} else if p.target.Host == address.Cloud || p.target.Host == address.Pty {
+		return release, nil // these refuse a second turn themselves
+	}
+	earlier, err := p.Journal.Unsettled(ctx, p.entry.Thread)
+	earlier = slices.DeleteFunc(earlier, func(e *journal.Entry) bool { return e.State != record.Accepted })
+	if err = errors.Join(err, p.Refresh(ctx, earlier...)); err == nil {
+		if !slices.ContainsFunc(earlier, func(e *journal.Entry) bool { return e.State == record.Accepted }) {
+			return release, nil
+		}
+		err = delivery.ErrBusy
+	}
+	release()
+	return nil, err
+}

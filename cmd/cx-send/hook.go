@@ -1,0 +1,183 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"cx/lib/address"
+	"cx/lib/appserver"
+	"cx/lib/attention"
+	"cx/lib/delivery"
+	"cx/lib/display"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// hook answers one call of a Codex hook. It reports a failure on stderr alone,
+// since Codex takes both stdout and the exit status for instructions.
+func (s *sender) hook(ctx context.Context) {
+	const patience = 20 * time.Second // less than Codex gives us
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	input, err := io.ReadAll(s.tool.Stdin)
+	if err == nil {
+		switch event := gjson.GetBytes(input, "hook_event_name").Str; event {
+		case "PermissionRequest":
+			err = attention.NoteHook(ctx, s.tool.Home, input)
+		case "PostToolUse", "Stop":
+			h := &handover{sender: s, stop: event == "Stop", thread: hookThread(input), turn: gjson.GetBytes(input, "turn_id").Str}
+			err = h.run(ctx)
+		}
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", s.tool.Name, display.OneLine(err.Error()))
+	}
+}
+
+// hookThread returns the thread that a hook runs in. The session's id will not
+// do, since a sub-agent shares that with its parent.
+func hookThread(input []byte) address.Address {
+	file, _ := rollout.ParsePath(gjson.GetBytes(input, "transcript_path").Str)
+	return address.Address{Name: file.Thread}
+}
+
+// A handover moves our messages from Codex's queue into the running turn.
+type handover struct {
+	*sender
+	stop      bool // the turn is about to end
+	thread    address.Address
+	turn      string
+	envelopes []string
+	size      int
+}
+
+// The most that one hook hands over. Codex cuts a Stop hook's text at about
+// 10,000 bytes; what does not fit stays in the queue and arrives whole.
+const (
+	stopRoom = 8_000
+	toolRoom = 2 * maxTextBytes
+)
+
+func (h *handover) run(ctx context.Context) error {
+	if h.thread.Name == "" || h.turn == "" {
+		return nil
+	}
+	entries, err := h.Journal.Queued(ctx, h.thread.Name)
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	if err := h.Glance(ctx, entries...); err != nil { // one of them may have started this turn
+		return err
+	}
+	wanted := map[string]*journal.Entry{}
+	for _, e := range entries {
+		if !e.Arrived() && e.Mode == string(delivery.Auto) {
+			wanted[record.ClientID(e.Key)] = e
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	useOwnersCodex()
+	defer h.print() // whatever has left the queue must reach the model
+	items, err := h.Servers.Queue(ctx, h.thread)
+	for _, item := range items {
+		if e := wanted[item.ClientUserMessageID]; e != nil {
+			if taken, err := h.take(ctx, e, item); !taken {
+				return err // later messages keep their place behind this one
+			}
+		}
+	}
+	return err
+}
+
+// take journals a claim, deletes the item, and adds the message only if that worked.
+func (h *handover) take(ctx context.Context, e *journal.Entry, item appserver.Queued) (taken bool, err error) {
+	if len(item.Input) != 1 || item.Input[0].Type != appserver.InputText {
+		return false, nil // a hook carries only text
+	}
+	envelope := record.Envelope(e.Key, item.Input[0].Text)
+	if h.size += len(envelope); h.size > toolRoom || h.stop && h.size > stopRoom {
+		return false, nil
+	}
+	release, err := h.Journal.Hold(ctx, e.Key)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	client, done, err := h.Servers.Any(ctx, h.thread.Host)
+	if err != nil {
+		return false, err
+	}
+	defer done()
+	if e, err = h.Journal.Update(ctx, e.Key, func(e *journal.Entry) (bool, error) {
+		if taken = e.State == record.Queued || e.State == record.Unproven; taken {
+			e.State, e.Route, e.LastChance, e.Reason = record.Unproven, journal.Hook, "", "a hook was taking it from Codex's queue"
+		}
+		return taken, nil
+	}); err != nil || !taken {
+		return false, err
+	}
+	result, err := appserver.QueueDelete.Call(ctx, client, appserver.QueuedRef{ThreadID: h.thread.Name, QueuedSubmissionID: item.ID})
+	if err != nil && !delivery.Declined(err) {
+		return false, err
+	}
+	h.Learn(ctx, e, func(e *journal.Entry) bool {
+		if e.State != record.Unproven {
+			return false
+		} else if e.State, e.Route, e.Reason = record.Queued, journal.Queue, ""; result.Deleted {
+			e.State, e.Route, e.Turn, e.LastChance = record.Accepted, journal.Hook, h.turn, h.turn
+		}
+		return true
+	})
+	if result.Deleted {
+		h.envelopes = append(h.envelopes, envelope)
+	}
+	return result.Deleted, err
+}
+
+func (h *handover) print() {
+	type extra struct {
+		Event   string `json:"hookEventName"`
+		Context string `json:"additionalContext"`
+	}
+	var output struct {
+		Decision string `json:"decision,omitempty"`
+		Reason   string `json:"reason,omitempty"`
+		Extra    extra  `json:"hookSpecificOutput,omitzero"`
+	}
+	switch text := strings.Join(h.envelopes, "\n"); {
+	case text == "":
+		return
+	case h.stop:
+		output.Decision, output.Reason = "block", text
+	default:
+		output.Extra = extra{"PostToolUse", text}
+	}
+	// If Codex has stopped listening, the messages show as dropped when the turn ends.
+	_ = json.NewEncoder(h.tool.Out.Raw()).Encode(output)
+	_ = h.tool.Out.Flush()
+}
+
+// useOwnersCodex picks the program that runs this hook for a server of our own,
+// since Desktop and the IDEs put no codex on PATH. Each Codex does put a link to
+// itself there, under the name apply_patch.
+func useOwnersCodex() {
+	link, err := exec.LookPath("apply_patch")
+	if err != nil || os.Getenv("CX_CODEX") != "" {
+		return
+	}
+	if program, err := filepath.EvalSymlinks(link); err == nil && strings.HasPrefix(filepath.Base(program), "codex") {
+		os.Setenv("CX_CODEX", program)
+	}
+}

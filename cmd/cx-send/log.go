@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"cx/lib/cli"
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/journal"
+	"cx/lib/record"
+)
+
+// log prints the receipts of past messages, oldest first.
+func (s *sender) log(outer context.Context, m record.Message) error {
+	r := &request{Message: m}
+	if err := r.readPatience(); err != nil {
+		return err
+	} else if m.Wait != "" && m.Key == "" {
+		return fault.Usage.Errorf("--log waits for one message; name it with --key")
+	}
+	ctx, cancel := cli.WithTimeout(outer, r.timeout)
+	defer cancel()
+	entries, err := s.find(ctx, m)
+	if err != nil {
+		return err
+	}
+	err = s.Refresh(ctx, entries...)
+	if m.Wait != "" && len(entries) == 1 {
+		p := &parcel{sender: s, request: r, entry: entries[0]}
+		if err == nil && p.mustWait() {
+			if r.target, err = s.addressOf(p.entry); err == nil {
+				err = p.await(ctx)
+			}
+		}
+		p.report(ctx, err)
+		return context.Cause(outer)
+	}
+	err = errors.Join(err, s.Journal.LoadAnswers(entries...))
+	for _, e := range entries {
+		if !s.tool.Out.JSON() && m.Key == "" {
+			showRow(s.tool.Out.Printer(), e)
+		} else if err := s.tool.Out.Write(e.Receipt()); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func showRow(p *display.Printer, e *journal.Entry) {
+	state := display.Green.Of(string(e.State))
+	if e.Resendable() || e.Outcome != "" && e.Outcome != record.TurnCompleted {
+		state = display.Red.Of(strings.TrimSpace(string(e.State) + " " + string(e.Outcome)))
+	} else if !e.Arrived() {
+		state.Style = display.Yellow
+	}
+	p.Row([]string{"SENT", "STATE", "THREAD", "ROUTE", "KEY", "TEXT"},
+		display.Plain.Of(display.Clock(e.Sent)), state, display.Cyan.Of(display.ShortID(e.Thread)),
+		display.Plain.Of(string(e.Route)), display.Plain.Of(e.Key), display.Plain.Of(e.Preview))
+}
+
+// find returns the entries that have m's thread, key and label, where those are set.
+func (s *sender) find(ctx context.Context, m record.Message) (entries []*journal.Entry, err error) {
+	key, label := strings.TrimSpace(m.Key), strings.TrimSpace(m.Label)
+	var threads []string
+	if m.Thread != "" {
+		for arg := range s.tool.Threads(ctx, []string{m.Thread}) {
+			thread, err := s.locate(ctx, arg)
+			if err != nil {
+				return nil, err
+			}
+			threads = append(threads, thread.String())
+		}
+	}
+	switch {
+	case m.Key != "":
+		e, err := s.Journal.Get(key)
+		if err != nil {
+			return nil, err
+		} else if e == nil || m.Thread != "" && !slices.Contains(threads, e.Thread) {
+			return nil, journal.NoSuchKey(key)
+		}
+		entries = append(entries, e)
+	case m.Thread != "":
+		for _, thread := range threads {
+			more, err := s.Journal.Thread(thread)
+			if err != nil {
+				return nil, err
+			}
+			entries = append(entries, more...)
+		}
+	case label != "":
+		return s.Journal.Labelled(label, time.Time{})
+	default:
+		return s.Journal.All()
+	}
+	return slices.DeleteFunc(entries, func(e *journal.Entry) bool { return label != "" && !slices.Contains(e.Labels, label) }), nil
+}
+
+// settle takes the user's word for the state of a message that nothing proves.
+func (s *sender) settle(ctx context.Context, m record.Message, verdict, note string) error {
+	state, err := choose("settle", verdict, []record.Delivery{record.Delivered, record.NotSent})
+	if note = strings.TrimSpace(note); err != nil {
+		return err
+	} else if strings.TrimSpace(verdict) == "" || m.Key == "" || note == "" {
+		return fault.Usage.Errorf("write --settle delivered or --settle not_sent, with --key KEY and --note 'how you know'")
+	} else if gate.Self() != "" {
+		return fault.Refused.Errorf("only the user can settle a message; tell them of the key %q", m.Key)
+	}
+	release, err := s.Journal.Hold(ctx, strings.TrimSpace(m.Key))
+	if err != nil {
+		return err
+	}
+	defer release()
+	entries, err := s.find(ctx, m)
+	if err != nil {
+		return err
+	}
+	_ = s.RefreshHeld(ctx, entries[0]) // a host that is gone for good is one reason to settle
+	e, err := s.Journal.Update(ctx, entries[0].Key, func(e *journal.Entry) (bool, error) {
+		if e.State == state && e.Note != "" {
+			return false, nil
+		} else if e.State != record.Unproven {
+			return false, fault.Refused.Errorf("the message %q is %s; only an unknown one can be settled", e.Key, e.State)
+		}
+		e.State, e.Reason, e.Note = state, "settled by the user", note
+		return true, nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.tool.Out.Write(e.Receipt())
+}

@@ -1,0 +1,94 @@
+// Command cx-send sends messages to Codex threads, each exactly once, and says
+// what is proven about them.
+package main
+
+import (
+	"context"
+	"os"
+	"reflect"
+	"strings"
+
+	"golang.org/x/term"
+
+	"cx/lib/cli"
+	"cx/lib/delivery"
+	"cx/lib/fault"
+	"cx/lib/hosts"
+	"cx/lib/record"
+)
+
+type options struct {
+	record.Message
+
+	Log    bool   `long:"log" description:"Print the receipts of past messages, brought up to date"`
+	Settle string `long:"settle" value-name:"STATE" description:"Declare an unknown message delivered or not_sent"`
+	Note   string `long:"note" unquote:"false" value-name:"TEXT" description:"With --settle: how you know"`
+	Hook   bool   `long:"hook" description:"Act as a Codex hook; cx-repair setup installs this"`
+
+	Args struct {
+		Thread string `positional-arg-name:"THREAD" unquote:"false" description:"A thread, or - for those of the records on stdin"`
+		Text   string `positional-arg-name:"TEXT" unquote:"false" description:"The message, or - to read it from stdin"`
+	} `positional-args:"yes"`
+}
+
+func main() { cli.Main("cx-send", &options{}) }
+
+// A sender is one run of the tool.
+type sender struct {
+	*delivery.Courier
+	tool  *cli.Tool
+	hosts *hosts.Hosts
+}
+
+func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
+	s := &sender{tool: tool, hosts: hosts.New(tool.Home)}
+	s.Courier = delivery.New(tool.Home, s.hosts)
+	defer s.hosts.Close()
+	defer s.Close()
+
+	m := o.Message
+	m.Thread, m.Text = strings.TrimSpace(o.Args.Thread), o.Args.Text
+	switch {
+	case o.Hook:
+		s.hook(ctx)
+		return nil
+	case o.Settle != "" || o.Note != "":
+		if o.Log || !reflect.DeepEqual(m, record.Message{Thread: m.Thread, Key: m.Key}) {
+			return fault.Usage.Errorf("--settle takes only --key, --note and a thread")
+		}
+		return s.settle(ctx, m, o.Settle, o.Note)
+	case o.Log:
+		if !reflect.DeepEqual(m, record.Message{Thread: m.Thread, Key: m.Key, Label: m.Label, Wait: m.Wait, Timeout: m.Timeout}) {
+			return fault.Usage.Errorf("--log takes only a thread, --key, --label, --wait and --timeout")
+		}
+		return s.log(ctx, m)
+	case m.New && m.Text != "":
+		return fault.Usage.Errorf("--new takes one argument, the text; put it in quotes")
+	case m.New && m.Thread != "":
+		m.Thread, m.Text = "", o.Args.Thread
+	case m.Thread == "" && m.Text == "" && !term.IsTerminal(int(os.Stdin.Fd())):
+		return s.batch(ctx, m)
+	}
+	return s.fromArguments(ctx, m)
+}
+
+func (s *sender) fromArguments(ctx context.Context, m record.Message) (err error) {
+	if m.Text == "-" {
+		if m.Thread == "-" {
+			return fault.Usage.Errorf("stdin cannot hold both the threads and the text")
+		}
+		if m.Text, err = readText(s.tool.Stdin); err != nil {
+			return err
+		}
+	}
+	r, err := newRequest(m)
+	if err != nil {
+		return err
+	}
+	if m.Thread == "-" {
+		return s.fanOut(ctx, r)
+	}
+	lanes := newLanes(s)
+	lanes.run(ctx, r)
+	return lanes.wait(ctx)
+}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"cx/lib/address"
+	"cx/lib/delivery"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/journal"
+	"cx/lib/record"
+)
+
+// A request is a message that has been checked.
+type request struct {
+	record.Message
+	act     gate.Act
+	mode    delivery.Mode
+	wait    record.Delivery
+	timeout time.Duration
+	images  []image
+
+	target    address.Address // once it is resolved, or made
+	perThread bool            // the key is a stem, to which the thread is added
+}
+
+var waitStates = []record.Delivery{record.Accepted, record.Delivered, record.Answered}
+
+func newRequest(m record.Message) (r *request, err error) {
+	r = &request{Message: m}
+	for _, field := range []*string{&r.Thread, &r.BasedOn, &r.Approve, &r.Deny, &r.Reply, &r.Name, &r.Project, &r.Model, &r.Effort} {
+		*field = strings.TrimSpace(*field)
+	}
+	if r.act, err = actOf(r.Message); err != nil {
+		return nil, err
+	}
+	if r.mode, err = choose("mode", m.Mode, delivery.Modes); err != nil {
+		return nil, err
+	}
+	if err := r.readPatience(); err != nil {
+		return nil, err
+	}
+	if r.act == gate.Interrupt || r.act == gate.Answer {
+		return r, r.checkControl()
+	}
+	return r, r.checkMessage()
+}
+
+func actOf(m record.Message) (gate.Act, error) {
+	var acts []gate.Act
+	for _, id := range []string{m.Approve, m.Deny, m.Reply} {
+		if id != "" {
+			acts = append(acts, gate.Answer)
+		}
+	}
+	if m.Interrupt {
+		acts = append(acts, gate.Interrupt)
+	}
+	if m.New {
+		acts = append(acts, gate.Create)
+	}
+	switch {
+	case len(acts) > 1:
+		return 0, fault.Usage.Errorf("choose one of --new, --interrupt, --approve, --deny and --reply")
+	case !m.New && m.NewThread != record.NewThread{}:
+		return 0, fault.Usage.Errorf("a folder, project, name, model, effort or host goes with --new; cx-send changes no thread's settings")
+	case m.New && m.Thread != "":
+		return 0, fault.Usage.Errorf("--new makes a thread, so it takes none")
+	case !m.New && m.Thread == "":
+		return 0, fault.Usage.Errorf("name a thread, as in cx-send THREAD TEXT; cx-read lists the threads")
+	}
+	return append(acts, gate.Say)[0], nil
+}
+
+// choose returns the allowed word that value names, or the first if it is empty.
+func choose[W ~string](flag, value string, allowed []W) (W, error) {
+	words, err := record.ParseList(flag, []string{value}, allowed)
+	if len(words) > 1 {
+		err = fault.Usage.Errorf("--%s takes one of %v", flag, allowed)
+	}
+	return append(words, allowed[0])[0], err
+}
+
+// readPatience reads what the request waits for, and for how long.
+func (r *request) readPatience() (err error) {
+	if r.wait, err = choose("wait", r.Wait, waitStates); err != nil {
+		return err
+	}
+	if r.timeout, err = time.ParseDuration(cmp.Or(strings.TrimSpace(r.Timeout), "0")); err != nil || r.timeout < 0 {
+		return fault.Usage.Errorf("the timeout %q is no duration; write it as 30s or 10m", r.Timeout)
+	}
+	return nil
+}
+
+func (r *request) checkControl() error {
+	switch {
+	case r.Key != "" || r.Mode != "" || r.Wait != "" || r.Label != "" || len(r.Image) > 0 || r.DryRun:
+		return fault.Usage.Errorf("--key, --mode, --wait, --label, --image and --dry-run go with a message, not with an interrupt or an answer")
+	case r.Reply != "":
+		return checkText(r.Text)
+	case r.Text != "":
+		return fault.Usage.Errorf("--interrupt, --approve and --deny take no text; send that as a message afterwards")
+	}
+	return nil
+}
+
+func (r *request) checkMessage() (err error) {
+	for _, name := range []*string{&r.Key, &r.Label} {
+		if *name == "" {
+			continue
+		}
+		*name = strings.TrimSpace(*name)
+		if err := journal.CheckKey(*name); err != nil {
+			return err
+		}
+	}
+	switch {
+	case r.New && (r.BasedOn != "" || r.mode != delivery.Auto && r.mode != delivery.TurnOnly):
+		return fault.Usage.Errorf("a new thread starts with a turn, so --new takes neither --mode nor --based-on")
+	case r.Cwd != "" && r.Project != "":
+		return fault.Usage.Errorf("a project has its own folders; give --cwd or --project, not both")
+	case r.mode == delivery.InboxOnly && len(r.Image) > 0:
+		return fault.Usage.Errorf("an inbox holds only text; name the image's file in it")
+	}
+	if err := checkText(r.Text); err != nil {
+		return err
+	}
+	if r.Text, err = (gate.Label{Supervisor: r.Supervisor, From: r.From, Kind: r.Kind}).Apply(r.Text); err != nil {
+		return err
+	}
+	r.images, err = readImages(r.Image)
+	return err
+}
+
+// nameKey settles the key, once the thread is known.
+func (r *request) nameKey() error {
+	const randomCharacters = 20 // of five bits each
+	if r.Key == "" {
+		r.Key = strings.ToLower(rand.Text()[:randomCharacters])
+	} else if r.perThread {
+		r.Key += ":" + r.target.String()
+	}
+	return journal.CheckKey(r.Key)
+}
+
+// digest returns the fingerprint of all that the key stands for, but the thread.
+func (r *request) digest() string {
+	parts := []string{delivery.Digest(r.Text)}
+	for _, attached := range r.images {
+		parts = append(parts, delivery.Digest(string(attached.data)))
+	}
+	if r.New {
+		settings, _ := json.Marshal(r.NewThread) // strings and numbers always encode
+		parts = append(parts, string(settings))
+	}
+	return delivery.Digest(strings.Join(parts, " "))
+}
+
+// meets reports whether a message has come as far as the request waits for.
+func (r *request) meets(e *journal.Entry) bool {
+	state := e.State
+	if state == record.Queued {
+		state = record.Accepted
+	}
+	return slices.Index(waitStates, state) >= slices.Index(waitStates, r.wait)
+}
+
+func (r *request) gateRequest() gate.Request {
+	request := gate.Request{Act: r.act, Supervisor: r.Supervisor, BasedOn: r.BasedOn}
+	if !r.New {
+		request.Thread = r.target.String()
+	}
+	return request
+}

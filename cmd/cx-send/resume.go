@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cx/lib/address"
+	"cx/lib/appserver"
+	"cx/lib/delivery"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// resume loads a thread on the shared server with its own settings, and returns
+// the client that keeps it loaded.
+func (s *sender) resume(ctx context.Context, thread address.Address) (*appserver.Client, error) {
+	client, err := s.sharedOrStarted(ctx, thread.Host)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.dropStaleCopies(ctx, client, thread); err != nil {
+		return nil, err
+	}
+	_, err = appserver.ThreadResume.Call(ctx, client, appserver.ThreadResumeParams{ThreadID: thread.Name, ExcludeTurns: true})
+	return client, err
+}
+
+func ownedElsewhere(err error) bool {
+	return appserver.Refused(err) && strings.Contains(err.Error(), "active writer")
+}
+
+// unsubscribe may fail without harm, since hanging up does the same.
+func unsubscribe(ctx context.Context, client *appserver.Client, thread address.Address) {
+	ctx, cancel := delivery.WithPatience(ctx)
+	defer cancel()
+	_, _ = appserver.ThreadUnsubscribe.Call(ctx, client, appserver.ThreadRef{ThreadID: thread.Name})
+}
+
+// dropStaleCopies takes our messages out of Codex's queue if they have arrived.
+// Codex starts an item's turn before it deletes the item, so a crash between the
+// two would have the next resume run it again.
+func (s *sender) dropStaleCopies(ctx context.Context, client *appserver.Client, thread address.Address) error {
+	items, err := s.Servers.Queue(ctx, thread)
+	if delivery.Declined(err) {
+		return nil // there is no queue, or the resume will be refused too
+	} else if err != nil {
+		return err
+	}
+	for _, item := range items {
+		e, err := s.Journal.Get(record.KeyOf(item.ClientUserMessageID))
+		if err == nil && e != nil && e.Thread == thread.String() {
+			if err = s.Glance(ctx, e); err == nil && e.Arrived() {
+				_, err = appserver.QueueDelete.Call(ctx, client, appserver.QueuedRef{ThreadID: thread.Name, QueuedSubmissionID: item.ID})
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// revive resumes a thread whose owner left with our message still in its queue.
+// Only --mode queue leaves a message waiting for a later resume.
+func (p *parcel) revive(ctx context.Context) error {
+	e := p.entry
+	if e.State != record.Queued || e.Route != journal.Queue || e.Mode == string(delivery.QueueOnly) || p.target.Host != address.Local {
+		return nil
+	}
+	if owned, err := rollout.Owned(ctx, p.tool.Home, p.target.Name); err != nil || owned {
+		return err
+	}
+	client, err := p.resume(ctx, p.target)
+	if ownedElsewhere(err) {
+		return nil
+	} else if err == nil {
+		defer unsubscribe(ctx, client, p.target)
+		err = p.startQueued(ctx, client)
+	}
+	if err != nil {
+		return fmt.Errorf("the thread's owner has left, and the message stays queued: %w", err)
+	}
+	return nil
+}
+
+// startQueued starts our oldest queued message, since a crash leaves the queue paused.
+func (p *parcel) startQueued(ctx context.Context, client *appserver.Client) error {
+	items, err := p.Servers.Queue(ctx, p.target)
+	ours := slices.IndexFunc(items, func(item appserver.Queued) bool { return record.KeyOf(item.ClientUserMessageID) != "" })
+	if ours >= 0 {
+		_, err = appserver.QueueStart.Call(ctx, client, appserver.QueuedRef{ThreadID: p.target.Name, QueuedSubmissionID: items[ours].ID})
+	}
+	if appserver.Refused(err) {
+		return nil // Codex has started a turn by itself
+	}
+	return err
+}
