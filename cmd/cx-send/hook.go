@@ -89,7 +89,7 @@ func (h *handover) run(ctx context.Context) error {
 		return nil
 	}
 	useOwnersCodex()
-	defer h.print() // whatever has left the queue must reach the model
+	defer h.respond() // whatever has left the queue must reach the model
 	items, err := h.Servers.Queue(ctx, h.thread)
 	for _, item := range items {
 		if e := wanted[item.ClientUserMessageID]; e != nil {
@@ -146,7 +146,8 @@ func (h *handover) take(ctx context.Context, e *journal.Entry, item appserver.Qu
 	return result.Deleted, err
 }
 
-func (h *handover) print() {
+// respond gives Codex the messages that were taken.
+func (h *handover) respond() {
 	type extra struct {
 		Event   string `json:"hookEventName"`
 		Context string `json:"additionalContext"`
