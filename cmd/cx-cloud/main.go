@@ -7,6 +7,7 @@ import "cx/lib/cli"
 type commands struct {
 	Environments environmentsCommand `command:"environments" description:"List where a cloud thread can be created"`
 	Diff         diffCommand         `command:"diff" description:"Print the patch of a web task, for git apply"`
+	Assign       assignCommand       `command:"assign" description:"Move a durable thread to a project of Desktop"`
 	Doctor       doctorCommand       `command:"doctor" description:"Try each read-only call against the service"`
 	Connect      connectCommand      `command:"connect" description:"Speak the app-server protocol on stdio, for the other tools"`
 }
