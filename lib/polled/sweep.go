@@ -20,6 +20,7 @@ func (w *watcher) sweep(ctx context.Context, startAll bool) ([]appserver.Thread,
 	var threads []appserver.Thread
 	for thread, err := range w.service.List(ctx) {
 		if err != nil {
+			w.enter(nil, false) // what the list cannot vouch for is looked at
 			return nil, err
 		}
 		threads = append(threads, thread)

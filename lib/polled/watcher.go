@@ -1,6 +1,7 @@
 package polled
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -150,8 +151,10 @@ func (w *watcher) run(ctx context.Context) {
 func (w *watcher) round(ctx context.Context) (worked bool, err error) {
 	const atOnce = 4
 	if worked = w.sweepDue(); worked {
-		if _, err := w.sweep(ctx, false); err != nil {
+		if _, err = w.sweep(ctx, false); isOutage(err) {
 			return true, err
+		} else if errors.Is(err, fault.Unsupported) {
+			err = nil // without a list, each thread is looked at
 		}
 	}
 	looks, failed := errgroup.WithContext(ctx)
@@ -165,7 +168,13 @@ func (w *watcher) round(ctx context.Context) (worked bool, err error) {
 			return w.look(ctx, watch)
 		})
 	}
-	return worked, looks.Wait()
+	return worked, cmp.Or(looks.Wait(), err)
+}
+
+// isOutage reports whether other requests would fail just the same.
+func isOutage(err error) bool {
+	kind := fault.KindOf(err)
+	return kind != fault.Failed && kind != fault.NotFound && kind != fault.Unsupported
 }
 
 // needsSweeps must be called with the lock held.
@@ -208,7 +217,7 @@ func (w *watcher) look(ctx context.Context, watch *watch) error {
 	before, subscribed := watch.told, watch.subscribed
 	w.mu.Unlock()
 	after, news, err := before.update(ctx, watch.thread, w.host.period/2)
-	if err != nil && (ctx.Err() != nil || fault.KindOf(err) != fault.Failed && !errors.Is(err, fault.NotFound)) {
+	if ctx.Err() != nil || isOutage(err) {
 		return err
 	}
 	if err != nil && !before.troubled {
