@@ -1,9 +1,38 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"testing"
 
+	"cx/lib/appserver"
 	"cx/lib/codextest"
 )
 
-func TestScripts(t *testing.T) { codextest.Run(t) }
+func TestScripts(t *testing.T) {
+	codextest.Run(t, codextest.Commands{
+		"await-gone":     codextest.Define("FILE", 1, awaitGone),
+		"await-unloaded": codextest.Define("", 0, awaitUnloaded),
+	})
+}
+
+func awaitGone(c codextest.Call) error {
+	return codextest.Until(c.Ctx, func() (bool, error) {
+		_, err := os.Stat(c.MkAbs(c.Args[0]))
+		return errors.Is(err, fs.ErrNotExist), nil
+	})
+}
+
+// awaitUnloaded lets go of every thread, and waits until nobody else keeps one loaded.
+func awaitUnloaded(c codextest.Call) error {
+	client := c.Script.Server(c.TestScript).Client
+	return codextest.Until(c.Ctx, func() (bool, error) {
+		loaded, err := appserver.ThreadLoadedList.Call(c.Ctx, client, appserver.Paging{})
+		for _, id := range loaded.Data {
+			_, failure := appserver.ThreadUnsubscribe.Call(c.Ctx, client, appserver.ThreadRef{ThreadID: id})
+			err = errors.Join(err, failure)
+		}
+		return len(loaded.Data) == 0, err
+	})
+}

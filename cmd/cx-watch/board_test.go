@@ -1,0 +1,59 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"cx/lib/appserver"
+	"cx/lib/codextest"
+)
+
+func TestBoardIsLive(t *testing.T) {
+	t.Parallel()
+	check := func(_ any, err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	check(codextest.Build())
+	ctx, cancel := context.WithTimeout(t.Context(), codextest.Patience)
+	defer cancel()
+	home := codextest.New(t)
+	server, err := home.Serve(ctx)
+	check(nil, err)
+	board := home.Command("cx-watch", "--board")
+	terminal, err := pty.StartWithSize(board, &pty.Winsize{Rows: 24, Cols: 120})
+	check(nil, err)
+	defer terminal.Close()
+	context.AfterFunc(ctx, func() { _ = board.Process.Kill() })
+
+	var shown strings.Builder
+	screen := bufio.NewReader(io.TeeReader(terminal, &shown))
+	await := func(pattern string) {
+		t.Helper()
+		for wanted := regexp.MustCompile(pattern); !wanted.MatchString(shown.String()); {
+			if _, err := screen.ReadString('\n'); err != nil {
+				t.Fatalf("%v before %q in %q", err, pattern, shown.String())
+			}
+		}
+	}
+	await("no threads")
+	thread, err := server.NewThread(ctx, appserver.ThreadStartParams{})
+	check(nil, err)
+	check(server.StartTurn(ctx, thread.ID, "hold: g; say: \x1b]0;title\a is text"))
+	await(`1 running`)
+	home.Model.Release("g")
+	await(`idle.* \\x1b\]0;title\\a is text`)
+	check(terminal.WriteString("\x03"))
+	await(regexp.QuoteMeta(leaveScreen))
+	if _ = board.Wait(); board.ProcessState.ExitCode() != 130 || strings.Contains(shown.String(), "\x1b]") {
+		t.Errorf("ended with %v after showing %q", board.ProcessState, shown.String())
+	}
+}
