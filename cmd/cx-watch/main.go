@@ -11,6 +11,7 @@ import (
 
 	"cx/cmd/cx-watch/internal/digest"
 	"cx/lib/cli"
+	"cx/lib/delivery"
 	"cx/lib/fault"
 	"cx/lib/gate"
 	"cx/lib/hosts"
@@ -113,6 +114,14 @@ func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
 		}
 	} else {
 		s.view = o.printer(tool, types, cursors)
+	}
+	if !o.Board && types.Has(record.TypeReceipt) {
+		courier := delivery.New(tool.Home, sources)
+		defer courier.Close()
+		wanted.Types = wanted.Types.With(record.TypeUser)
+		if s.receipts, err = trackReceipts(ctx, s, courier); err != nil {
+			tool.Warn("", err)
+		}
 	}
 	for _, f := range feeds {
 		f.stream, f.sources, f.cursors, f.watch.Detail = s, sources, cursors, wanted

@@ -39,17 +39,19 @@ type view interface {
 // A stream merges the feeds of all hosts. Each record is written by the
 // goroutine that brought it, so a slow reader holds up the sources and nothing piles up.
 type stream struct {
-	tool *cli.Tool
-	goal *goal
-	once bool
-	end  context.CancelCauseFunc
+	tool     *cli.Tool
+	goal     *goal
+	receipts *receipts // nil if they are not wanted
+	once     bool
+	end      context.CancelCauseFunc
 
-	mu    sync.Mutex
-	view  view
-	feeds []*feed
-	alarm *time.Timer // rings when the view has more to show
-	ready bool        // the ready record has been given
-	over  bool
+	mu     sync.Mutex
+	view   view
+	feeds  []*feed
+	alarm  *time.Timer // rings when the view has more to show
+	ready  bool        // the ready record has been given
+	over   bool
+	closed bool
 }
 
 // errOver is the cause of a stream's orderly end.
@@ -76,16 +78,35 @@ func (s *stream) run(ctx context.Context, feeds []*feed) error {
 		defer time.AfterFunc(patience, func() { _ = s.step(s.passOverSilentHosts) }).Stop()
 	}
 	<-running.Done()
-	if cause := context.Cause(running); !errors.Is(cause, errOver) {
-		return s.finish(cause)
+	cause := context.Cause(running)
+	if s.receipts.finish(ctx); errors.Is(cause, errOver) {
+		cause = nil
 	}
-	return s.finish(nil)
+	return s.finish(cause)
+}
+
+// addReceipts works for a moment after the stream is over, until its view is closed.
+func (s *stream) addReceipts(found []*record.Receipt, trouble error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	for _, receipt := range found {
+		if s.must(s.view.take(receipt)) != nil {
+			return
+		}
+	}
+	if trouble != nil {
+		s.view.trouble("", trouble, s.once)
+	}
+	_ = s.pause() // a failure to print ends the stream
 }
 
 func (s *stream) finish(cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.over = true
+	s.over, s.closed = true, true
 	if err := errors.Join(s.view.release(digest.Stopped), s.view.close()); err != nil {
 		return err
 	}
@@ -118,6 +139,7 @@ func (s *stream) open(status *record.Status) error {
 
 func (s *stream) take(r record.Record) error {
 	s.goal.take(r)
+	s.receipts.take(r)
 	return s.must(s.view.take(r))
 }
 
@@ -128,6 +150,7 @@ func (s *stream) announce() error {
 		return nil
 	}
 	s.ready = true
+	s.receipts.take(&record.Ready{})
 	if err := s.must(s.view.open(&record.Ready{})); err != nil {
 		return err
 	}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"cx/lib/address"
+	"cx/lib/delivery"
+	"cx/lib/notify"
+	"cx/lib/record"
+)
+
+// receipts adds to a stream the receipts of messages whose state changes. Proof
+// may take a server's word, so it is sought beside the stream and not in its way.
+// A nil one does nothing.
+type receipts struct {
+	stream  *stream
+	tracker *delivery.Tracker
+	journal <-chan struct{} // has changed
+	stirred chan struct{}
+	stop    chan struct{}
+	stopped chan struct{}
+
+	mu  sync.Mutex
+	due map[string]bool // the threads whose history may have news of a message
+}
+
+// trackReceipts notes where the journal ends. It seeks no proof until it is stirred.
+func trackReceipts(ctx context.Context, s *stream, courier *delivery.Courier) (r *receipts, err error) {
+	r = &receipts{stream: s, stirred: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}), due: map[string]bool{}}
+	if r.tracker, err = courier.Track(ctx, r.watched); err == nil {
+		r.journal, err = notify.Changes(ctx, r.tracker.Path())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("no receipts will be printed: %w", err)
+	}
+	go r.run(ctx)
+	return r, nil
+}
+
+func (r *receipts) watched(thread string) bool {
+	a, err := address.Parse(r.stream.tool.Home, thread)
+	r.stream.mu.Lock()
+	defer r.stream.mu.Unlock()
+	return err == nil && r.stream.anyFeed(func(f *feed) bool { return f.host == a.Host && (f.watch.All || f.threads[thread]) })
+}
+
+// take is shown each record of the stream.
+func (r *receipts) take(taken record.Record) {
+	if r == nil {
+		return
+	}
+	switch taken.Type() {
+	case record.TypeTurn, record.TypeUser, record.TypeStatus:
+		r.mu.Lock()
+		r.due[threadOf(taken)] = true
+		r.mu.Unlock()
+		fallthrough
+	case record.TypeReady:
+		select {
+		case r.stirred <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (r *receipts) run(ctx context.Context) {
+	defer close(r.stopped)
+	for journal := (<-chan struct{})(nil); ; journal = r.journal {
+		select {
+		case <-r.stirred:
+		case <-journal:
+		case <-r.stop:
+			r.seek(ctx)
+			return
+		}
+		r.seek(ctx)
+	}
+}
+
+func (r *receipts) seek(ctx context.Context) {
+	r.mu.Lock()
+	due := maps.Clone(r.due)
+	clear(r.due)
+	r.mu.Unlock()
+	found, err := r.tracker.Changed(ctx)
+	for thread := range due {
+		more, failure := r.tracker.Check(ctx, thread)
+		found, err = append(found, more...), errors.Join(err, failure)
+	}
+	if (found != nil || err != nil) && ctx.Err() == nil {
+		r.stream.addReceipts(found, err)
+	}
+}
+
+// finish seeks proof once more, so that a message that was dropped by the very
+// turn whose end was awaited is still seen.
+func (r *receipts) finish(ctx context.Context) {
+	const patience = 5 * time.Second
+	if r == nil {
+		return
+	}
+	close(r.stop)
+	select {
+	case <-r.stopped:
+	case <-ctx.Done():
+	case <-time.After(patience):
+	}
+}
