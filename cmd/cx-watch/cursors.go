@@ -18,8 +18,9 @@ import (
 	"cx/lib/store"
 )
 
-// A mark is a line of a cursor file: how far a thread was printed, or since
-// when a host is watched. Of a thread with no mark, nothing after that was printed.
+// A mark is a line of a cursor file: how far a thread or the journal was printed,
+// or since when a host is watched. Of a thread with no mark, nothing after that
+// time was printed.
 type mark struct {
 	Thread    string   `json:"thread,omitempty"`
 	Cursor    string   `json:"cursor,omitempty"`
@@ -27,6 +28,8 @@ type mark struct {
 
 	Host  string    `json:"host,omitempty"`
 	Began time.Time `json:"began,omitzero"`
+
+	Journal *int64 `json:"journal,omitempty"`
 }
 
 // A cursorFile keeps what was printed. It is saved in the background, so that
@@ -41,6 +44,7 @@ type cursorFile struct {
 	mu      sync.Mutex
 	threads map[string]mark
 	hosts   map[string]time.Time
+	journal *int64
 	unsaved bool
 	err     error // of the last save
 }
@@ -69,9 +73,12 @@ func openCursorFile(path string) (*cursorFile, error) {
 		return nil, err
 	}
 	for _, m := range marks {
-		if m.Thread != "" {
+		switch {
+		case m.Thread != "":
 			c.threads[m.Thread] = m
-		} else {
+		case m.Journal != nil:
+			c.journal = m.Journal
+		default:
 			c.hosts[m.Host] = m.Began
 		}
 	}
@@ -146,6 +153,26 @@ func (c *cursorFile) advance(events []record.Event) error {
 	return c.err
 }
 
+// journalPosition returns how far receipts were printed, or nil if none ever were looked for.
+func (c *cursorFile) journalPosition() *int64 {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.journal
+}
+
+func (c *cursorFile) advanceJournal(position int64) {
+	if old := c.journalPosition(); c == nil || old != nil && *old == position {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.journal = &position
+	c.touch()
+}
+
 func (c *cursorFile) touch() {
 	c.unsaved = true
 	select {
@@ -190,7 +217,9 @@ func (c *cursorFile) unsavedMarks() (marks []mark) {
 	if !c.unsaved {
 		return nil
 	}
-	c.unsaved = false
+	if c.unsaved = false; c.journal != nil {
+		marks = append(marks, mark{Journal: c.journal})
+	}
 	for _, host := range slices.Sorted(maps.Keys(c.hosts)) {
 		marks = append(marks, mark{Host: host, Began: c.hosts[host]})
 	}

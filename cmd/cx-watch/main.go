@@ -108,18 +108,17 @@ func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
 
 	s := &stream{tool: tool, goal: goal, once: o.Once}
 	wanted := source.Detail{Types: types.With(record.TypeStatus, record.TypeTurn, record.TypeApproval), Full: o.Full}
-	if o.Board {
+	p := o.printer(tool, types, cursors)
+	switch s.view = p; {
+	case o.Board:
 		if s.view, err = newBoard(ctx, s, sources); err != nil {
 			return err
 		}
-	} else {
-		s.view = o.printer(tool, types, cursors)
-	}
-	if !o.Board && types.Has(record.TypeReceipt) {
+	case types.Has(record.TypeReceipt):
 		courier := delivery.New(tool.Home, sources)
 		defer courier.Close()
 		wanted.Types = wanted.Types.With(record.TypeUser)
-		if s.receipts, err = trackReceipts(ctx, s, courier); err != nil {
+		if s.receipts, err = trackReceipts(ctx, s, p, courier); err != nil {
 			tool.Warn("", err)
 		}
 	}

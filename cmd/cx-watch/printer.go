@@ -17,6 +17,7 @@ type printer struct {
 	cursors *cursorFile
 
 	unflushed []record.Event
+	journal   *int64 // how far its receipts have been taken
 	news      bool
 }
 
@@ -131,6 +132,9 @@ func (p *printer) close() error { return p.commit() }
 func (p *printer) commit() error {
 	if err := p.tool.Out.Flush(); err != nil {
 		return err
+	}
+	if p.journal != nil && (p.digests == nil || p.digests.Next().IsZero()) {
+		p.cursors.advanceJournal(*p.journal)
 	}
 	flushed := p.unflushed
 	p.unflushed = nil

@@ -19,6 +19,7 @@ import (
 // A nil one does nothing.
 type receipts struct {
 	stream  *stream
+	printer *printer
 	tracker *delivery.Tracker
 	journal <-chan struct{} // has changed
 	stirred chan struct{}
@@ -30,13 +31,19 @@ type receipts struct {
 }
 
 // trackReceipts notes where the journal ends. It seeks no proof until it is stirred.
-func trackReceipts(ctx context.Context, s *stream, courier *delivery.Courier) (r *receipts, err error) {
-	r = &receipts{stream: s, stirred: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}), due: map[string]bool{}}
+func trackReceipts(ctx context.Context, s *stream, p *printer, courier *delivery.Courier) (r *receipts, err error) {
+	r = &receipts{
+		stream: s, printer: p, due: map[string]bool{},
+		stirred: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
+	}
 	if r.tracker, err = courier.Track(ctx, r.watched); err == nil {
 		r.journal, err = notify.Changes(ctx, r.tracker.Path())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("no receipts will be printed: %w", err)
+	}
+	if position := p.cursors.journalPosition(); position != nil {
+		r.tracker.Rewind(*position)
 	}
 	go r.run(ctx)
 	return r, nil
@@ -92,9 +99,33 @@ func (r *receipts) seek(ctx context.Context) {
 		more, failure := r.tracker.Check(ctx, thread)
 		found, err = append(found, more...), errors.Join(err, failure)
 	}
-	if (found != nil || err != nil) && ctx.Err() == nil {
-		r.stream.addReceipts(found, err)
+	// What the tracker learns goes into the journal too, and must not be news to the next run.
+	for more := found; more != nil && err == nil; {
+		more, err = r.tracker.Changed(ctx)
+		found = append(found, more...)
 	}
+	if ctx.Err() == nil {
+		r.give(found, r.tracker.Position(), err)
+	}
+}
+
+// give works after the stream is over too, until the printer is closed.
+func (r *receipts) give(found []*record.Receipt, position int64, trouble error) {
+	s := r.stream
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	for _, receipt := range found {
+		if s.must(r.printer.take(receipt)) != nil {
+			return
+		}
+	}
+	if r.printer.journal = &position; trouble != nil {
+		r.printer.trouble("", trouble, s.once)
+	}
+	_ = s.pause() // a failure to print ends the stream
 }
 
 // finish seeks proof once more, so that a message that was dropped by the very

@@ -85,24 +85,6 @@ func (s *stream) run(ctx context.Context, feeds []*feed) error {
 	return s.finish(cause)
 }
 
-// addReceipts works for a moment after the stream is over, until its view is closed.
-func (s *stream) addReceipts(found []*record.Receipt, trouble error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return
-	}
-	for _, receipt := range found {
-		if s.must(s.view.take(receipt)) != nil {
-			return
-		}
-	}
-	if trouble != nil {
-		s.view.trouble("", trouble, s.once)
-	}
-	_ = s.pause() // a failure to print ends the stream
-}
-
 func (s *stream) finish(cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
