@@ -119,7 +119,7 @@ func (h *History) reportTornEnd(ctx context.Context, end position, status *recor
 	if size, err := end.Size(); err != nil || end.offset >= size || status.Status.Busy() || status.Status == record.Unknown {
 		return err
 	}
-	if owned, err := h.owned(ctx); owned || err != nil {
+	if alive, err := rollout.WriterAlive(ctx, h.dir, end.Thread, end.Info.ModTime()); alive || err != nil {
 		return nil // if it cannot be told, it is not called damage
 	}
 	return emit(&record.Damage{

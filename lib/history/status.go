@@ -96,10 +96,10 @@ func (h *History) ownLatestTurn(header rollout.Header) (*record.Turn, error) {
 }
 
 func (h *History) judgeOpenTurn(ctx context.Context, header rollout.Header) (status record.Activity, reason string, err error) {
-	switch owned, err := h.owned(ctx); {
+	switch alive, err := rollout.WriterAlive(ctx, h.dir, header.Thread, h.last.Info.ModTime()); {
 	case err != nil:
 		return record.Unknown, "cannot tell who owns the open turn: " + err.Error(), ctx.Err()
-	case owned:
+	case alive:
 		return record.Running, "", nil
 	}
 	// The owner may have ended the turn and left since the file was opened.
@@ -110,14 +110,6 @@ func (h *History) judgeOpenTurn(ctx context.Context, header rollout.Header) (sta
 		return record.Unknown, "a turn is open, and this thread's Codex takes no writer locks", nil
 	}
 	return record.Crashed, "", nil
-}
-
-func (h *History) owned(ctx context.Context) (bool, error) {
-	header, err := h.Header()
-	if err != nil {
-		return false, err
-	}
-	return rollout.Owned(ctx, h.dir, header.Thread)
 }
 
 // refresh takes in what was appended to the last file, and then returns errGrown.

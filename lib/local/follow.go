@@ -145,7 +145,7 @@ func (f *follower) survey(lost bool) error {
 
 func (f *follower) probe(ctx context.Context) {
 	for t := range f.running {
-		if owned, _ := rollout.Owned(ctx, f.source.homeOf(t.file), t.file.Thread); !owned {
+		if alive, _ := rollout.WriterAlive(ctx, f.source.homeOf(t.file), t.file.Thread, time.Unix(0, t.stamp.Modified)); !alive {
 			delete(f.running, t) // so that its status is worked out anew
 			f.schedule(t)
 		}

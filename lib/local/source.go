@@ -54,7 +54,8 @@ func (s *Source) Open(id string) (*history.History, error) {
 func (s *Source) OpenFile(id string, file rollout.File) (*history.History, error) {
 	dir := s.homeOf(file)
 	h, err := history.Open(dir, file)
-	if errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(id) { // archived or compressed just now
+	// The file may have been archived or compressed just now.
+	for tries := 10; tries > 0 && errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(id); tries-- {
 		if file, err = rollout.Find(s.Home, id); err == nil {
 			h, err = history.Open(dir, file)
 		}

@@ -47,6 +47,17 @@ func Owned(ctx context.Context, dir home.Dir, thread string) (bool, error) {
 	return !free && err == nil, err
 }
 
+// WriterAlive reports whether the process that last wrote a thread's file, at
+// the given time, still owns it. Loading a crashed thread writes nothing to the
+// file, but it does as a rule make the lock file anew.
+func WriterAlive(ctx context.Context, dir home.Dir, thread string, written time.Time) (bool, error) {
+	const clockTick = 50 * time.Millisecond // file times are coarse
+	if lock, err := os.Stat(LockPath(dir, thread)); err == nil && lock.ModTime().Sub(written) > clockTick {
+		return false, nil
+	}
+	return Owned(ctx, dir, thread)
+}
+
 // Own takes a thread's writer lock, so that Codex cannot load the thread until
 // the lock is closed. If another process has it, the error is a fault.Locked.
 func Own(ctx context.Context, dir home.Dir, thread string) (*flock.Flock, error) {

@@ -120,10 +120,6 @@ func cutPoints(text []byte, n int) (head, tail int) {
 	for tail < len(text) && !canCut(text, tail) {
 		tail++
 	}
-	if tail == len(text) { // a run of backslashes, which go in pairs
-		run := len(bytes.TrimRight(text[:len(text)-n], `\`))
-		tail = run + (len(text)-n-run)&^1
-	}
 	return head, tail
 }
 
@@ -131,7 +127,7 @@ func cutPoints(text []byte, n int) (head, tail int) {
 func canCut(text []byte, i int) bool {
 	const longestEscape = len(`\u0000`)
 	if text[i] == '\\' {
-		return text[i-1] != '\\'
+		return (i-len(bytes.TrimRight(text[:i], `\`)))%2 == 0
 	}
 	return utf8.RuneStart(text[i]) && bytes.IndexByte(text[max(i-longestEscape+1, 0):i], '\\') < 0
 }

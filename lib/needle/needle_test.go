@@ -1,0 +1,28 @@
+package needle
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+)
+
+func TestAgreesWithBytesIndex(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	text := func(n int) []byte {
+		data := make([]byte, n)
+		for i := range data {
+			data[i] = "eEzZ\"\x02"[random.IntN(6)]
+		}
+		return data
+	}
+	for range 20_000 {
+		data, exact, folded := text(random.IntN(200)), text(1+random.IntN(4)), text(1+random.IntN(6))
+		want := bytes.Index(data, exact)
+		if i := bytes.Index(bytes.ToLower(data), bytes.ToLower(folded)); want < 0 || i >= 0 && i < want {
+			want = i
+		}
+		if got := Index(data, Exact(string(exact)), Folded(string(folded))); got != want {
+			t.Fatalf("%q or %q in %q: got %d, want %d", exact, folded, data, got, want)
+		}
+	}
+}

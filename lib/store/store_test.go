@@ -1,0 +1,113 @@
+package store_test
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"cx/lib/fault"
+	"cx/lib/store"
+)
+
+type entry struct {
+	Key  string `json:"key"`
+	Text string `json:"text,omitempty"`
+}
+
+func newLog(t *testing.T) store.Log[entry] {
+	return store.Store[entry]{Dir: t.TempDir() + "/a/b", Format: 1}.Log("../odd name")
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func requireEntries(t *testing.T, log store.Log[entry], want []entry) {
+	t.Helper()
+	forward, err := log.All()
+	check(t, err)
+	var backward []entry
+	for e, err := range log.Backward() {
+		check(t, err)
+		backward = append(backward, e)
+	}
+	if slices.Reverse(backward); !slices.Equal(forward, want) || !slices.Equal(backward, want) {
+		t.Fatalf("read %d entries forward and %d backward that are not the %d wanted", len(forward), len(backward), len(want))
+	}
+}
+
+func TestAWriteCutAtAnyByteLeavesTheLogUsable(t *testing.T) {
+	log, entries := newLog(t), []entry{{Key: "a"}, {Key: "b", Text: "日本\n"}}
+	check(t, log.Append(t.Context(), entries...))
+	whole, err := os.ReadFile(log.Path)
+	check(t, err)
+	for size := range len(whole) {
+		check(t, os.WriteFile(log.Path, whole[:size], store.FileMode))
+		survivors := slices.Clone(entries[:max(strings.Count(string(whole[:size]), "\n")-1, 0)])
+		requireEntries(t, log, survivors)
+		check(t, log.Note(t.Context(), func() ([]entry, error) { return []entry{{Key: "c"}}, nil }))
+		requireEntries(t, log, append(survivors, entry{Key: "c"}))
+	}
+}
+
+func TestEntriesOfAnySizeAreFound(t *testing.T) {
+	log := newLog(t)
+	var entries []entry
+	for size := 1; size < 300_000; size *= 3 {
+		entries = append(entries, entry{Key: `"<k>`, Text: strings.Repeat("x", size)}, entry{Key: "other", Text: `"key":"\"<k>"`})
+	}
+	check(t, log.Append(t.Context(), entries...))
+	requireEntries(t, log, entries)
+	found, err := log.Where("key", `"<k>`)
+	if err != nil || len(found) != len(entries)/2 {
+		t.Fatalf("found %d of %d: %v", len(found), len(entries)/2, err)
+	}
+	if info, err := os.Stat(log.Path); err != nil || info.Mode().Perm() != store.FileMode || log.Name() != "../odd name" {
+		t.Fatalf("the log %q is %v, %v", log.Name(), info.Mode(), err)
+	}
+}
+
+func TestWritersTakeTurnsEvenWhenTheLogIsReplaced(t *testing.T) {
+	log := newLog(t)
+	var writers sync.WaitGroup
+	var want []entry
+	for i := range 24 {
+		want = append(want, entry{Key: strings.Repeat("i", i)})
+		writers.Go(func() {
+			write, kept := log.Update, 0
+			if i%3 == 0 {
+				write, kept = log.Replace, 1
+			}
+			err := write(t.Context(), func() ([]entry, error) {
+				all, err := log.All()
+				return append(all[:kept*len(all)], entry{Key: strings.Repeat("i", len(all))}), err
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	requireEntries(t, log, want)
+}
+
+func TestAnUnreadableLogIsNeverAnEmptyOne(t *testing.T) {
+	log := newLog(t)
+	check(t, log.Append(t.Context(), entry{}))
+	for content, want := range map[string]error{
+		"{\"format\":2}\n":           fault.Unsupported,
+		"{\"key\":\"a\"}\n":          fault.Failed,
+		"{\"format\":1}\n{\"key\n{}": fault.Failed,
+	} {
+		check(t, os.WriteFile(log.Path, []byte(content), store.FileMode))
+		if _, err := log.All(); !errors.Is(err, want) {
+			t.Errorf("%q gives %v", content, err)
+		}
+	}
+}
