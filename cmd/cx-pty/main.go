@@ -1,4 +1,6 @@
 // Command cx-pty keeps terminals that outlive the call, for a shell or over MCP.
+//
+// Each subcommand has a file, whose functions its MCP tool calls too.
 package main
 
 import (
@@ -6,15 +8,39 @@ import (
 	"os"
 
 	"cx/cmd/cx-pty/internal/holder"
+	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/cli"
 )
 
 type options struct {
-	Hold holdCommand `command:"hold" hidden:"yes"`
+	Open   openCommand   `command:"open" description:"Open a terminal, with a shell or a command in it"`
+	Run    runCommand    `command:"run" description:"Run a line in the terminal's shell, and print its output and exit status"`
+	Send   sendCommand   `command:"send" description:"Type text, and Enter"`
+	Key    keyCommand    `command:"key" description:"Press keys, such as C-c, Enter or Up"`
+	Wait   waitCommand   `command:"wait" description:"Wait for a command, a pattern, quiet or the exit"`
+	Read   readCommand   `command:"read" description:"Print the output, shortened for a model"`
+	Screen screenCommand `command:"screen" description:"Print what a person would see"`
+	Attach attachCommand `command:"attach" description:"Watch the terminal, or take it over"`
+	Resize resizeCommand `command:"resize" description:"Change the terminal's size"`
+	List   listCommand   `command:"list" description:"List the terminals"`
+	Close  closeCommand  `command:"close" description:"End the terminal's processes and remove its output"`
+	MCP    mcpCommand    `command:"mcp" description:"Serve the terminals to an MCP client on stdio"`
+	Hold   holdCommand   `command:"hold" hidden:"yes"`
 	agentCommands
 }
 
 func main() { cli.Main("cx-pty", &options{}) }
+
+// nameOnly is the arguments of a subcommand that takes just a terminal.
+type nameOnly struct {
+	Args struct {
+		Name string `positional-arg-name:"NAME" required:"yes"`
+	} `positional-args:"yes"`
+}
+
+func (n *nameOnly) terminal(tool *cli.Tool) (*terminal.Terminal, error) {
+	return terminal.Named(tool.Home, n.Args.Name)
+}
 
 // holdCommand is how a new terminal starts its holder.
 type holdCommand struct{}

@@ -58,6 +58,9 @@ func (h *holder) admit(data []byte) (*terminal.State, error) {
 	}
 	before := h.snapshot()
 	h.shells.Input(data, sight)
+	if h.command != nil && h.command.Done && bytes.ContainsAny(data, "\r\n") {
+		h.command = nil
+	}
 	if before.Secret {
 		data = nil
 	}
@@ -67,10 +70,14 @@ func (h *holder) admit(data []byte) (*terminal.State, error) {
 
 // remember notes an input. The caller holds mu.
 func (h *holder) remember(text string) {
+	number := 1
+	if len(h.inputs) > 0 {
+		number += h.inputs[len(h.inputs)-1].Number
+	}
 	if len(h.inputs) == keptInputs {
 		h.inputs = slices.Delete(h.inputs, 0, 1)
 	}
-	h.inputs = append(h.inputs, terminal.Input{Offset: h.state.Offset, Text: text})
+	h.inputs = append(h.inputs, terminal.Input{Number: number, Offset: h.state.Offset, Text: text})
 	h.state.Changed = time.Now()
 }
 

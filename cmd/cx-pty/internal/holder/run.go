@@ -16,8 +16,8 @@ const (
 )
 
 // run types a line at a waiting shell, and waits for its end.
-func (c *client) run(ctx context.Context, line string, force bool) (terminal.Reply, error) {
-	command := &terminal.Command{Line: line}
+func (c *client) run(ctx context.Context, request *terminal.Request) (terminal.Reply, error) {
+	command, force := &terminal.Command{Line: string(request.Data)}, request.Force
 	for typed := false; !typed; {
 		if err := c.awaitPrompt(ctx, force); err != nil {
 			return terminal.Reply{}, err
@@ -29,7 +29,10 @@ func (c *client) run(ctx context.Context, line string, force bool) (terminal.Rep
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.awaitCommand(ctx, command), nil
+	if !request.Detach {
+		c.await(ctx, func() bool { return command.Done })
+	}
+	return c.report(command), nil
 }
 
 // awaitPrompt waits briefly for a shell. It keeps no sender out, and waits longer
@@ -125,14 +128,15 @@ func (h *holder) awaitLatest(ctx context.Context) (terminal.Reply, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.command == nil {
-		return terminal.Reply{}, fault.NotFound.Errorf("no command was run in this terminal; say what to wait for")
+		return terminal.Reply{}, fault.NotFound.Errorf("the latest line was not given to run")
 	}
-	return h.awaitCommand(ctx, h.command), nil
+	command := h.command
+	h.await(ctx, func() bool { return command.Done })
+	return h.report(command), nil
 }
 
-// awaitCommand returns the command as it stands when it or ctx ends. The caller holds mu.
-func (h *holder) awaitCommand(ctx context.Context, command *terminal.Command) terminal.Reply {
-	h.await(ctx, func() bool { return command.Done })
+// report returns the command as it stands. The caller holds mu.
+func (h *holder) report(command *terminal.Command) terminal.Reply {
 	now := *command
 	if !now.Done {
 		if now.End = h.state.Offset; !now.Started {

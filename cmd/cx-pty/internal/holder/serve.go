@@ -72,7 +72,7 @@ func (c *client) handle(ctx context.Context, request *terminal.Request) (termina
 	case terminal.OpWrite:
 		return c.write(ctx, request.Data)
 	case terminal.OpRun:
-		return c.run(ctx, string(request.Data), request.Force)
+		return c.run(ctx, request)
 	case terminal.OpAwait:
 		return c.awaitLatest(ctx)
 	case terminal.OpResize:
@@ -119,7 +119,7 @@ func (h *holder) look(ctx context.Context, request *terminal.Request) terminal.R
 	case terminal.OpScreen:
 		reply.Screen = &terminal.Screen{View: h.screen.View(request.Styled)}
 	case terminal.OpInputs:
-		reply.Inputs = slices.Clone(h.inputs)
+		reply.Inputs = slices.DeleteFunc(slices.Clone(h.inputs), func(i terminal.Input) bool { return i.Number <= request.Known })
 	}
 	return reply
 }

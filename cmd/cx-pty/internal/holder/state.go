@@ -54,13 +54,16 @@ func asksSecret(sight shell.Sight, mode lineMode) bool {
 // snapshot returns the state now. The caller holds mu.
 func (h *holder) snapshot() *terminal.State {
 	state := h.state
-	if state.Life == terminal.Running {
+	if state.Now = time.Now(); state.Life == terminal.Running {
 		sight, mode := h.sight()
 		readiness, _ := h.shells.Readiness(sight)
 		state.Foreground = terminal.Process{PID: sight.PID, Name: sight.Name}
 		state.Raw, state.Secret = mode.raw, asksSecret(sight, mode)
 		state.AtPrompt, state.Pending = readiness != shell.Busy, h.shells.Pending()
 		state.Keyboard = h.screen.Modes()
+	}
+	if h.command != nil {
+		state.CommandExit = h.command.Exit
 	}
 	return &state
 }

@@ -80,11 +80,15 @@ type State struct {
 	AtPrompt   bool    `json:"at_prompt,omitempty"` // a shell is waiting for a command
 	Pending    bool    `json:"pending,omitempty"`   // a line given to Run has not ended
 
+	// CommandExit is the exit status of the line given to Run, until another line is typed.
+	CommandExit *int `json:"command_exit,omitempty"`
+
 	Keyboard vt.Modes `json:"keyboard,omitzero"` // for a sender that has no need of the screen
 
 	Version uint64    `json:"version"` // grows with each output, resize and exit
 	Offset  int64     `json:"offset"`  // bytes of output so far
 	Changed time.Time `json:"changed"` // of the latest input or output
+	Now     time.Time `json:"now"`
 
 	Env map[string]string `json:"env,omitempty"` // the variables of Spec.Shown
 }
@@ -97,6 +101,7 @@ type Process struct {
 
 // Input is something that was typed.
 type Input struct {
+	Number int    `json:"number"`         // from 1
 	Offset int64  `json:"offset"`         // of the output, at that moment
 	Text   string `json:"text,omitempty"` // empty for a password
 }
@@ -137,11 +142,13 @@ const (
 type Request struct {
 	Op      Op            `json:"op"`
 	After   uint64        `json:"after,omitempty"` // first wait for a later version, or the end
+	Known   int           `json:"known,omitempty"` // inputs
 	Styled  bool          `json:"styled,omitempty"`
 	Data    []byte        `json:"data,omitempty"`
 	Cols    int           `json:"cols,omitempty"`
 	Rows    int           `json:"rows,omitempty"`
 	Force   bool          `json:"force,omitempty"`
+	Detach  bool          `json:"detach,omitempty"` // do not wait for the end
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 

@@ -79,9 +79,10 @@ func (t *Terminal) WaitExit(ctx context.Context) (*State, error) {
 	return t.NextState(ctx, ^uint64(0))
 }
 
-// Inputs returns what was typed lately, oldest first, and the state.
-func (t *Terminal) Inputs(ctx context.Context, after uint64) ([]Input, *State, error) {
-	reply, err := t.look(ctx, Request{Op: OpInputs, After: after})
+// Inputs waits as [Terminal.NextState] does, and also returns the latest inputs
+// whose numbers are above known, oldest first.
+func (t *Terminal) Inputs(ctx context.Context, after uint64, known int) ([]Input, *State, error) {
+	reply, err := t.look(ctx, Request{Op: OpInputs, After: after, Known: known})
 	return reply.Inputs, reply.State, err
 }
 
@@ -121,15 +122,21 @@ func (t *Terminal) Resize(ctx context.Context, cols, rows int) (*State, error) {
 	return reply.State, err
 }
 
+// RunOptions change what [Terminal.Run] does.
+type RunOptions struct {
+	Force  bool // take whatever is in the foreground for a waiting shell
+	Detach bool // return once the line is typed
+}
+
 // Run gives a line to the shell that waits in the terminal, and returns when the
-// line has ended or at the deadline of ctx, which is no error. With force, it
-// takes whatever is in the foreground for a waiting shell.
-func (t *Terminal) Run(ctx context.Context, line string, force bool) (*Command, error) {
-	reply, err := t.call(ctx, Request{Op: OpRun, Data: []byte(line), Force: force, Timeout: remaining(ctx)})
+// line has ended or at the deadline of ctx, which is no error.
+func (t *Terminal) Run(ctx context.Context, line string, options RunOptions) (*Command, error) {
+	reply, err := t.call(ctx, Request{Op: OpRun, Data: []byte(line), Force: options.Force, Detach: options.Detach, Timeout: remaining(ctx)})
 	return reply.Command, err
 }
 
-// Await returns the latest line given to [Terminal.Run], as that does.
+// Await returns the latest line given to [Terminal.Run], as that does. It
+// fails with [fault.NotFound] if another line was typed after that one ended.
 func (t *Terminal) Await(ctx context.Context) (*Command, error) {
 	reply, err := t.call(ctx, Request{Op: OpAwait, Timeout: remaining(ctx)})
 	return reply.Command, err

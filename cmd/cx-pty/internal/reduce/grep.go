@@ -1,0 +1,49 @@
+package reduce
+
+import (
+	"fmt"
+	"strings"
+)
+
+const keptMatches, keptMatchesOfFile = 200, 25
+
+// rateGrep keeps matches from every file, rather than all from the first few.
+func rateGrep(lines []line) string {
+	if len(lines) <= shortOutput {
+		return ""
+	}
+	perFile, matches := map[string]int{}, 0
+	for _, l := range lines {
+		if file := matchedFile(l.text); file != "" && l.worth == ordinary {
+			perFile[file]++
+			matches++
+		}
+	}
+	if matches < len(lines)*8/10 {
+		return ""
+	}
+	files, share := len(perFile), matches
+	if matches > keptMatches {
+		share = min(max(keptMatches/files, 1), keptMatchesOfFile)
+	}
+	clear(perFile)
+	kept := 0
+	for i := range lines {
+		if file := matchedFile(lines[i].text); file != "" && kept < keptMatches {
+			if perFile[file]++; perFile[file] <= share {
+				lines[i].worth = vital
+				kept++
+			}
+		}
+	}
+	return fmt.Sprintf("grep: %d matches in %d files", matches, files)
+}
+
+// matchedFile returns the path in a line such as "dir/a.go:12:text", or nothing.
+func matchedFile(text string) string {
+	path, rest, found := strings.Cut(text, ":")
+	if !found || strings.ContainsAny(path, " \t[\"") || !strings.ContainsAny(path, "./") || shape(path) == "" || strings.HasPrefix(rest, ":") {
+		return ""
+	}
+	return path
+}

@@ -1,0 +1,86 @@
+package reduce
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+const fewestRepeats = 3
+
+// foldRepeats makes one line of a run of equal lines, or of the steps of a
+// progress report, wherever that is shorter.
+func foldRepeats(texts []string) []line {
+	lines := make([]line, 0, len(texts))
+	for i := 0; i < len(texts); {
+		n, folded := repeatsAt(texts[i:])
+		if size := n * (len(texts[i]) + 1); n >= fewestRepeats && len(folded) < size {
+			lines = append(lines, line{text: folded, first: i + 1, last: i + n})
+			i += n
+			continue
+		}
+		for end := i + n; i < end; i++ {
+			lines = append(lines, line{text: trimEnd(texts[i]), first: i + 1, last: i + 1})
+		}
+	}
+	return lines
+}
+
+// repeatsAt returns the length of the run that texts begins with, and what stands for it.
+func repeatsAt(texts []string) (n int, folded string) {
+	first := trimEnd(texts[0])
+	for n = 1; n < len(texts) && trimEnd(texts[n]) == first; {
+		n++
+	}
+	switch {
+	case n >= fewestRepeats && first == "":
+		return n, ""
+	case n >= fewestRepeats:
+		return n, fmt.Sprintf("%s [%d times]", first, n)
+	}
+	if steps := progressSteps(texts); steps > 0 {
+		return steps, fmt.Sprintf("%s [the last of %d steps]", trimEnd(texts[steps-1]), steps)
+	}
+	return n, first
+}
+
+// progressSteps counts the lines that differ only in their numbers and bars while
+// a percentage rises. A table of percentages would seldom keep that up for long.
+func progressSteps(texts []string) int {
+	const fewestSteps = 10
+	reached := percentage(texts[0])
+	if reached < 0 || looksLikeError(texts[0]) {
+		return 0
+	}
+	n, words := 1, shape(texts[0])
+	for ; n < len(texts) && percentage(texts[n]) >= reached && shape(texts[n]) == words; n++ {
+		reached = percentage(texts[n])
+	}
+	if n < fewestSteps || reached == percentage(texts[0]) {
+		return 0
+	}
+	return n
+}
+
+// percentage returns the whole part of the first one in text, or -1.
+func percentage(text string) int {
+	before, _, found := strings.Cut(text, "%")
+	if !found {
+		return -1
+	}
+	value := -1
+	_, _ = fmt.Sscanf(before[len(strings.TrimRight(before, "0123456789.")):], "%d", &value)
+	return value
+}
+
+// shape returns the letters of a line, which lines of one kind share.
+func shape(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
+			return r
+		}
+		return -1
+	}, text)
+}
+
+func trimEnd(text string) string { return strings.TrimRight(text, " \t") }

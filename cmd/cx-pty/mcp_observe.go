@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/fault"
+	"cx/lib/procs"
+)
+
+type listParams struct {
+	EnvKeys []string `json:"env_keys,omitempty" jsonschema:"variables to show, of those named in env_vars when a terminal was opened"`
+}
+
+type listResult struct {
+	Sessions []listedSession `json:"sessions"`
+}
+
+type listedSession struct {
+	SessionID string `json:"session_id"`
+	terminalRecord
+	Env   map[string]string `json:"env,omitempty"`
+	Error string            `json:"error,omitempty" jsonschema:"why the state is unknown"`
+	agentFacts
+}
+
+func (s *mcpServer) list(ctx context.Context, _ *mcp.CallToolRequest, in listParams) (*listResult, error) {
+	result := &listResult{Sessions: []listedSession{}}
+	return result, eachTerminal(ctx, s.tool.Home, func(t *terminal.Terminal, state *terminal.State, err error) error {
+		row := listedSession{SessionID: t.Name}
+		if err != nil {
+			row.State, row.Error = "unknown", err.Error()
+		} else {
+			maps.DeleteFunc(state.Env, func(name, _ string) bool { return !slices.Contains(in.EnvKeys, name) })
+			row.terminalRecord, row.Env, row.agentFacts = *describe(t, state), state.Env, describeAgent(ctx, s, t)
+		}
+		result.Sessions = append(result.Sessions, row)
+		return nil
+	})
+}
+
+type observeParams struct {
+	sessionParams
+	Cursor string `json:"cursor,omitempty" jsonschema:"from an earlier observation, to learn what has changed"`
+}
+
+// observation leaves out what is unknown, rather than give zero for it.
+type observation struct {
+	SessionID     string `json:"session_id"`
+	Status        string `json:"status" jsonschema:"busy, idle, blocked, dead, missing or unknown"`
+	Reason        string `json:"reason"`
+	PID           int    `json:"pid,omitempty"`
+	Foreground    string `json:"foreground,omitempty"`
+	Exit          *int   `json:"exit,omitempty"`
+	Processes     *int   `json:"processes,omitempty" jsonschema:"that closing would end, besides the terminal's own program"`
+	QuietMS       *int64 `json:"quiet_ms,omitempty" jsonschema:"since the latest input or output"`
+	OutputChanged *bool  `json:"output_changed,omitempty" jsonschema:"since cursor"`
+	CPUMS         *int64 `json:"cpu_ms,omitempty" jsonschema:"processor time used since cursor"`
+	Cursor        string `json:"cursor,omitempty"`
+	agentFacts
+}
+
+func (s *mcpServer) observe(ctx context.Context, _ *mcp.CallToolRequest, in observeParams) (*observation, error) {
+	session, err := s.session(in.SessionID)
+	if err != nil {
+		return nil, err
+	}
+	o := &observation{SessionID: session.t.Name}
+	state, err := lookAt(ctx, session.t)
+	if err != nil {
+		if o.Status, o.Reason = "unknown", err.Error(); errors.Is(err, fault.NotFound) {
+			o.Status = "missing"
+		}
+		return o, nil
+	}
+	o.Status, o.Reason = activity(state)
+	o.PID, o.Foreground, o.Exit = state.PID, state.Foreground.Name, state.Exit
+	if err := o.measure(state, in.Cursor); err != nil {
+		return nil, err
+	}
+	return o, observeAgent(ctx, s, session.t, o)
+}
+
+func activity(state *terminal.State) (status, reason string) {
+	switch {
+	case state.Life == terminal.Exited:
+		return "dead", "its program has ended"
+	case state.Life == terminal.Lost:
+		return "dead", "its holder has died"
+	case state.Secret:
+		return "blocked", "a password is being asked for"
+	case state.AtPrompt:
+		return "idle", "a shell waits for a command"
+	case state.Pending:
+		return "busy", "a command has not ended"
+	}
+	return "busy", "no shell prompt is showing; the program in the foreground may be working or waiting for input"
+}
+
+// measure fills in the figures. An observation's cursor is a terminal's cursor
+// and, after a slash, the processor time so far.
+func (o *observation) measure(state *terminal.State, earlier string) error {
+	o.Cursor = state.Cursor()
+	before, spent, _ := strings.Cut(earlier, "/")
+	if earlier != "" {
+		offset, err := state.Seek(before)
+		if err != nil {
+			return err
+		}
+		o.OutputChanged = new(offset != state.Offset)
+	}
+	pids, err := procs.InSession(state.PID)
+	if err != nil || state.Life != terminal.Running {
+		return nil
+	}
+	o.Processes, o.QuietMS = new(max(len(pids)-1, 0)), new(state.Now.Sub(state.Changed).Milliseconds())
+	if total, known := totalCPU(pids); known {
+		o.Cursor += fmt.Sprint("/", total)
+		if then, err := time.ParseDuration(spent); err == nil {
+			o.CPUMS = new(max(total-then, 0).Milliseconds())
+		}
+	}
+	return nil
+}
+
+func totalCPU(pids []int) (total time.Duration, known bool) {
+	for _, pid := range pids {
+		used, ok := procs.CPUTime(pid)
+		total, known = total+used, known || ok
+	}
+	return total, known
+}
