@@ -1,0 +1,211 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"cx/lib/fault"
+	"cx/lib/rollout"
+)
+
+// Commit backs up every file, and then decides that the change will happen, unless
+// lastCheck fails. That comes as late as it can, since the rest may take minutes.
+func (c *Change) Commit(ctx context.Context, lastCheck func() error) error {
+	folders := []string{c.Dir, filepath.Dir(c.Dir), filepath.Dir(filepath.Dir(c.Dir))}
+	for _, f := range c.Files {
+		if err := c.backUp(ctx, f); err != nil {
+			return fmt.Errorf("back up %s: %w", f.Path, err)
+		}
+		folders = append(folders, filepath.Dir(f.Staged))
+	}
+	for _, folder := range folders {
+		if err := syncFolder(folder); err != nil {
+			return err
+		}
+	}
+	if err := lastCheck(); err != nil {
+		return err
+	}
+	for _, f := range c.Files {
+		if !Unchanged(f.Path, f.surveyed) {
+			return fault.Refused.Errorf("%s changed meanwhile, so it was left alone; try again", f.Path)
+		}
+	}
+	if err := c.log().Append(ctx, entry{Commit: &c.Plan}); err != nil {
+		return err
+	}
+	c.Committed = true
+	return nil
+}
+
+// Unchanged reports whether the file at path is still as it was.
+func Unchanged(path string, was fs.FileInfo) bool {
+	now, err := os.Stat(path)
+	return err == nil && os.SameFile(now, was) && now.Size() == was.Size() && now.ModTime().Equal(was.ModTime())
+}
+
+// backUp saves a file and reads both the backup and the staged file back from the disk.
+// A file that is to be replaced is its own backup, under a second name, which takes no room.
+func (c *Change) backUp(ctx context.Context, f *File) (err error) {
+	backup, save := c.Backup(f), linkOrCopy
+	if f.Append {
+		save = copyFile
+	}
+	if err := save(ctx, f.Path, backup.Path); err != nil {
+		return err
+	}
+	sum := newDigester()
+	if err := pour(ctx, "verifying", sum, backup, 0, rollout.End); err != nil {
+		return err
+	}
+	f.Before = sum.digest()
+	if info, err := os.Stat(backup.Path); err != nil || !os.SameFile(info, f.surveyed) {
+		if err := verify(ctx, f.Rollout(), f.Before); err != nil {
+			return err
+		}
+	}
+	staged := rollout.File{Path: f.Staged}
+	if err := verify(ctx, staged, f.After); err != nil || !f.Append {
+		return err
+	}
+	err = pour(ctx, "verifying", sum, staged, 0, rollout.End)
+	f.After = sum.digest()
+	return err
+}
+
+func verify(ctx context.Context, file rollout.File, want Digest) error {
+	actual, err := digestOf(ctx, file, rollout.End)
+	if err == nil && actual != want {
+		return fault.Failed.Errorf("%s does not read back as it should", file.Path)
+	}
+	return err
+}
+
+// Install puts every staged file in place.
+func (c *Change) Install() error {
+	for _, f := range c.Files {
+		if err := f.install(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *File) install() error {
+	if f.Append {
+		return appendFile(f.Staged, f.Path)
+	}
+	target, err := filepath.EvalSymlinks(f.Path)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(f.Staged, target); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(target))
+}
+
+// appendFile adds a few lines in one write, and takes them back if that fails.
+func appendFile(from, to string) error {
+	lines, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	was, err := out.Stat()
+	if err != nil {
+		return err
+	}
+	if _, err := out.Write(lines); err != nil {
+		return errors.Join(err, out.Truncate(was.Size()))
+	}
+	return errors.Join(os.Chtimes(to, was.ModTime(), was.ModTime()), out.Sync())
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
+}
+
+// Resume installs what a committed change had not installed when it was killed.
+// Codex may have run since, so now lists where each of its files is by now, with
+// an empty path for one that is gone. If no file was installed yet, Resume leaves
+// them all alone and reports false.
+func (c *Change) Resume(ctx context.Context, now []rollout.File) (begun bool, err error) {
+	waiting := map[*File]rollout.File{}
+	for i, f := range c.Files {
+		old, err := f.isOld(ctx, now[i])
+		if err != nil {
+			return false, err
+		}
+		if begun = begun || !old; old {
+			waiting[f] = now[i]
+		}
+	}
+	for _, f := range c.Files {
+		if file, waits := waiting[f]; waits && begun {
+			if err := c.catchUp(ctx, f, file); err != nil {
+				return true, err
+			}
+		}
+	}
+	return begun, nil
+}
+
+// isOld reports whether a file still begins with its old content, and not with its new one.
+func (f *File) isOld(ctx context.Context, now rollout.File) (bool, error) {
+	if now.Path == "" {
+		return false, nil
+	}
+	old, err := f.Before.Begins(ctx, now)
+	if err != nil || !old || f.After.Size <= f.Before.Size {
+		return old, err
+	}
+	installed, err := f.After.Begins(ctx, now) // the new content may begin with the old
+	return !installed, err
+}
+
+// catchUp installs a file's new content, followed by whatever Codex has added to its old one.
+func (c *Change) catchUp(ctx context.Context, f *File, now rollout.File) error {
+	info, err := os.Stat(now.Path)
+	if err != nil {
+		return err
+	}
+	combined, err := c.reserve(ctx, now)
+	if err != nil {
+		return err
+	}
+	kept := int64(0)
+	if f.Append {
+		kept = f.Before.Size
+	}
+	sum := newDigester()
+	_, err = writeContent(combined, info, func(w io.Writer) error {
+		if err := errors.Join(
+			pour(ctx, "finishing", io.MultiWriter(w, sum), now, 0, kept),
+			pour(ctx, "finishing", io.MultiWriter(w, sum), rollout.File{Path: f.Staged}, 0, rollout.End),
+		); err != nil {
+			return err
+		} else if sum.digest() != f.After {
+			return fault.Failed.Errorf("%s is no longer what was staged", f.Staged)
+		}
+		return pour(ctx, "finishing", w, now, f.Before.Size, rollout.End)
+	})
+	if err != nil {
+		return err
+	}
+	return (&File{Path: now.Path, Staged: combined.Path}).install()
+}

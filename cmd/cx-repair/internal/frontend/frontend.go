@@ -1,0 +1,122 @@
+// Package frontend tells which front end a Codex process belongs to. Only ancestry
+// shows that: all front ends run the same program, on the same files.
+package frontend
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"cx/lib/procs"
+)
+
+// The front ends.
+const (
+	Desktop    = "Desktop"
+	IDE        = "IDE"
+	Daemon     = "daemon"
+	Standalone = "standalone"
+)
+
+var (
+	desktopApps = []string{"codex.app", "chatgpt.app", "codex.exe", "chatgpt.exe", "chatgpt", "codex-desktop"}
+	editors     = []string{
+		"visual studio code.app", "visual studio code - insiders.app", "cursor.app", "windsurf.app", "vscodium.app", "zed.app", "xcode.app",
+		".vscode-server", ".vscode-server-insiders", ".cursor-server", ".windsurf-server",
+		"code", "code-insiders", "code-server", "codium", "cursor", "windsurf", "zed", "zed-editor", "idea", "goland", "pycharm",
+	}
+	// A server below one of these was started by hand, even in an editor's terminal.
+	shells = []string{"sh", "bash", "zsh", "fish", "dash", "nu", "tcsh"}
+)
+
+// IsServer reports whether a process is a Codex app-server, rather than its
+// npm launcher or one of the subcommands that only talk to a server.
+func IsServer(p procs.Process) bool {
+	i := slices.Index(p.Args, "app-server")
+	if !isCodex(p) || i < 0 {
+		return p.Name() == "codex-app-server"
+	}
+	return i == len(p.Args)-1 || strings.HasPrefix(p.Args[i+1], "-")
+}
+
+func isCodex(p procs.Process) bool {
+	return p.Name() == "codex" || strings.HasPrefix(p.Name(), "codex-") && strings.Count(p.Name(), "-") >= 3 // with its target
+}
+
+// Listens returns how a server can be reached: stdio, unix or ws.
+func Listens(server procs.Process) string {
+	for i, arg := range server.Args {
+		url, given := strings.CutPrefix(arg, "--listen=")
+		if arg == "--listen" && i+1 < len(server.Args) {
+			url, given = server.Args[i+1], true
+		}
+		if scheme, _, _ := strings.Cut(url, ":"); given {
+			return scheme
+		}
+	}
+	return "stdio"
+}
+
+// Of returns the front end of a process. The nearest ancestor that says anything
+// decides, because Desktop's tools start further servers below the real one.
+func Of(table procs.Table, process procs.Process) string {
+	if slices.Contains(process.Args, "--managed-daemon") || strings.Contains(process.Program(), "/app-server-daemon/") {
+		return Daemon
+	}
+	for ancestor := range table.Ancestors(process.PID) {
+		switch {
+		case isCodex(ancestor) && slices.Contains(ancestor.Args, "daemon"):
+			return Daemon
+		case IsServer(ancestor), isInteractiveShell(ancestor):
+			return Standalone
+		case isCodex(ancestor):
+		case runs(ancestor, desktopApps):
+			return Desktop
+		case runs(ancestor, editors):
+			return IDE
+		}
+	}
+	return Standalone
+}
+
+func isInteractiveShell(p procs.Process) bool {
+	runsCommand := slices.ContainsFunc(p.Args, func(arg string) bool { return arg == "-c" || arg == "-lc" || strings.HasSuffix(arg, ".sh") })
+	return slices.Contains(shells, strings.TrimPrefix(p.Name(), "-")) && !runsCommand
+}
+
+// runs reports whether a process is one of the programs, or lies in one of the
+// bundles, which are the names with a dot.
+func runs(p procs.Process, names []string) bool {
+	path := strings.ToLower(p.Program())
+	program, _, _ := strings.Cut(path, " --") // Electron rewrites its arguments into one
+	return slices.ContainsFunc(names, func(name string) bool {
+		return strings.HasSuffix("/"+program, "/"+name) || strings.Contains(name, ".") && strings.Contains(path, "/"+name+"/")
+	})
+}
+
+// Describe names the processes that have a file open, as in "codex (pid 7) of
+// Desktop". It returns "" if it sees none.
+func Describe(holders []procs.Holder) string {
+	table, _ := procs.List() // a process that cannot be seen is still named by its id
+	var names []string
+	for _, holder := range holders {
+		process := table[holder.PID]
+		process.PID = holder.PID
+		switch owner := Of(table, process); {
+		case !isCodex(process) && !IsServer(process):
+			names = append(names, process.String())
+		default:
+			names = append(names, process.String()+", "+owner)
+		}
+	}
+	return strings.Join(names, " and ")
+}
+
+// Holding is [Describe] for the holders of the file at path.
+func Holding(ctx context.Context, path string) string {
+	holders, _ := procs.Holders(ctx, path) // the caller has a fact to report either way
+	if len(holders) == 0 {
+		return "a process that cx cannot see"
+	}
+	return Describe(holders)
+}

@@ -1,0 +1,193 @@
+package mend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"cx/cmd/cx-repair/internal/index"
+	"cx/cmd/cx-repair/internal/survey"
+	"cx/lib/rollout"
+)
+
+// The kinds of fault that lie between a file and what surrounds it.
+const (
+	unreadable       = "unreadable"
+	missingParent    = "missing_parent"
+	staleBase        = "stale_base"
+	staleIndex       = "stale_index"
+	unlisted         = "unlisted"
+	unfinishedRepair = "unfinished_repair"
+)
+
+// An exam is a survey of a file, with the faults added that only its surroundings show.
+type exam struct {
+	*survey.Survey
+	part    part
+	history index.History
+	listing *index.Listing
+	// base is where the file's inherited history ought to end, if that can be found.
+	base *rollout.Base
+}
+
+func (e *exam) add(fault survey.Fault) { e.Faults = append(e.Faults, fault) }
+
+func (e *exam) needs(cure survey.Cure) bool {
+	return slices.ContainsFunc(e.Faults, func(f survey.Fault) bool { return f.Cure == cure })
+}
+
+// indexed reports whether Codex's index and other files can point into this one.
+func (e *exam) indexed() bool { return e.Header.Paginated && !e.part.stray }
+
+func (w *Workshop) examine(ctx context.Context, p part, weigh bool) (e *exam, err error) {
+	e = &exam{part: p}
+	if !p.stray {
+		// The index first: it trails a file that is being written.
+		if e.history, err = w.databases.History(ctx, p.ID); err != nil {
+			w.couldNotLook(err)
+		}
+	}
+	e.Survey, err = survey.Of(ctx, p.File, survey.Options{Weigh: weigh, Boundary: e.history.Reached.Offset})
+	if _, system := errors.AsType[*fs.PathError](err); err != nil && p.Compressed() && !system && ctx.Err() == nil {
+		detail := fmt.Sprintf("%v; zstd -dc writes out what precedes the fault, and fix can mend that", err)
+		e.Survey = &survey.Survey{File: p.File, Faults: []survey.Fault{{Kind: unreadable, Detail: detail}}}
+		return e, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if e.Records == 0 {
+		e.Faults[0].Detail += "; " + w.whatIsLeft(e)
+		return e, nil
+	}
+	if !p.stray {
+		if err := w.examineSurroundings(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+	// What is appended to a file that a revert has left lies beyond the thread's history.
+	for i, fault := range e.Faults {
+		if fault.Cure == survey.Append && !p.current {
+			e.Faults[i].Cure = survey.Rewrite
+		}
+	}
+	w.explainLostHeader(ctx, e)
+	w.heedSchemas(ctx, e)
+	return e, nil
+}
+
+// whatIsLeft says what can be saved of a file with no records.
+func (w *Workshop) whatIsLeft(e *exam) string {
+	var left []string
+	if e.history.Turns() > 0 {
+		left = append(left, fmt.Sprintf(`Codex's index still has %d turns: sqlite3 -readonly %s "SELECT item_json FROM thread_items WHERE thread_id = '%s' ORDER BY rollout_ordinal"`,
+			e.history.Turns(), w.databases.HistoryPath(), e.ID))
+	}
+	if _, err := os.Stat(e.Path + ".zst"); err == nil {
+		left = append(left, "there is an older, compressed copy, which Codex will use if this file is moved away")
+	}
+	if e.Size > 0 {
+		left = append(left, "if an editor saved it as UTF-16 or spread its records over lines, iconv -f utf-16 or jq -c restores it")
+	}
+	if len(left) == 0 {
+		return "only a backup of yours can restore it"
+	}
+	return strings.Join(left, "; ")
+}
+
+func (w *Workshop) examineSurroundings(ctx context.Context, e *exam) error {
+	if e.Header.Paginated {
+		e.examineIndex()
+	}
+	if e.Header.Base != nil {
+		if err := w.examineBase(ctx, e); err != nil {
+			return err
+		}
+	}
+	listing, complete, err := w.databases.Listing(ctx, e.Thread)
+	if e.listing = listing; err != nil {
+		w.couldNotLook(err)
+	} else if complete && e.part.current {
+		e.examineListing()
+	}
+	return nil
+}
+
+func (e *exam) examineIndex() {
+	reached, misfit := e.history.Reached, e.history.Misfit(&e.Layout)
+	switch {
+	case misfit != "":
+	case !e.FoundBoundary:
+		misfit = "it would read on from the middle of a line"
+	case reached.Ordinal > e.Layout.End.Ordinal:
+		misfit = fmt.Sprintf("it expects ordinal %d, and the file ends before %d", reached.Ordinal, e.Layout.End.Ordinal)
+	default:
+		// A gap has stopped nothing if the index has passed it.
+		e.Faults = slices.DeleteFunc(e.Faults, func(f survey.Fault) bool { return f.Kind == survey.SkippedOrdinal && f.Offset < reached.Offset })
+		return
+	}
+	e.add(survey.Fault{Kind: staleIndex, Offset: reached.Offset, Cure: survey.Refit, Detail: "Codex's index does not fit the file: " + misfit})
+}
+
+func (e *exam) examineListing() {
+	var problem string
+	switch {
+	case e.FirstMessage == "" || e.Header.Source == "subagent" || e.Header.Source == "internal": // Codex shows neither
+		return
+	case e.listing == nil:
+		problem = "Codex's list has no row for the thread"
+	case !exists(e.listing.Path):
+		problem = "Codex's list looks for the file at " + e.listing.Path
+	case e.listing.Preview == "":
+		problem = "Codex's list hides the thread, since its row has no preview"
+	default:
+		return
+	}
+	e.add(survey.Fault{Kind: unlisted, Cure: survey.List, Recent: true, Detail: problem})
+}
+
+// exists looks for a rollout file in both its forms, as Codex does.
+func exists(path string) bool {
+	plain := strings.TrimSuffix(path, ".zst")
+	return slices.ContainsFunc([]string{plain, plain + ".zst"}, func(path string) bool {
+		_, err := os.Stat(path)
+		return !errors.Is(err, fs.ErrNotExist)
+	})
+}
+
+// heedSchemas withdraws the cures that would have to write to an unknown database.
+func (w *Workshop) heedSchemas(ctx context.Context, e *exam) {
+	withdraw := func(err error, cures ...survey.Cure) {
+		for i, fault := range e.Faults {
+			if err != nil && slices.Contains(cures, fault.Cure) {
+				e.Faults[i].Cure, e.Faults[i].Detail = survey.None, fault.Detail+"; "+err.Error()
+			}
+		}
+	}
+	if e.indexed() && (e.needs(survey.Rewrite) || e.Compressed() && e.needs(survey.Append)) {
+		withdraw(w.databases.HistoryKnown(ctx), survey.Append, survey.Rewrite)
+	}
+	if e.needs(survey.Refit) {
+		withdraw(w.databases.HistoryKnown(ctx), survey.Refit)
+	}
+	if e.needs(survey.List) {
+		withdraw(w.databases.ListKnown(ctx), survey.List)
+	}
+}
+
+// concerns reports whether a fault matters to the target that the file is a part of.
+// What a parent left unfinished is the parent's own business.
+func (e *exam) concerns(fault survey.Fault) bool {
+	if e.part.limit == rollout.End || fault.Kind == staleIndex {
+		return true
+	}
+	return fault.Offset < e.part.limit && !slices.Contains([]string{survey.OpenTurn, survey.MissingOutput, unlisted}, fault.Kind)
+}
+
+// wantsWork reports whether a fault that concerns the target can be cured.
+func (e *exam) wantsWork() bool {
+	return slices.ContainsFunc(e.Faults, func(f survey.Fault) bool { return f.Cure != survey.None && f.Cure != survey.Reread && e.concerns(f) })
+}

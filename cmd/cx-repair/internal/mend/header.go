@@ -1,0 +1,119 @@
+package mend
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"cx/cmd/cx-repair/internal/index"
+	"cx/cmd/cx-repair/internal/survey"
+	"cx/lib/rollout"
+)
+
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
+// sessionMeta is the least of a header that Codex opens. What is not known stays
+// empty: Codex then takes its defaults, as for the instructions.
+type sessionMeta struct {
+	ID         string          `json:"id"`
+	ForkedFrom string          `json:"forked_from_id,omitempty"`
+	Timestamp  string          `json:"timestamp"`
+	Cwd        string          `json:"cwd"`
+	Originator string          `json:"originator"`
+	Version    string          `json:"cli_version"`
+	Source     json.RawMessage `json:"source,omitempty"`
+	Provider   string          `json:"model_provider,omitempty"`
+	Mode       string          `json:"history_mode,omitempty"`
+	Base       *historyBase    `json:"history_base,omitempty"`
+}
+
+type historyBase struct {
+	ID         string `json:"thread_id"`
+	EndOrdinal int64  `json:"end_ordinal_exclusive"`
+	EndOffset  int64  `json:"end_byte_offset"`
+}
+
+// rebuiltHeader puts a header together from Codex's list and the file's own lines.
+func (e *exam) rebuiltHeader(base *rollout.Base) sessionMeta {
+	listed := cmp.Or(e.listing, &index.Listing{})
+	meta := sessionMeta{
+		ID: cmp.Or(e.Thread, e.NamedThread), ForkedFrom: e.Header.ForkedFrom, Timestamp: e.Began,
+		Cwd: cmp.Or(e.FirstCwd, listed.Cwd), Originator: listed.Originator, Version: listed.Version,
+		Provider: cmp.Or(listed.Provider, e.Provider), Base: (*historyBase)(base),
+	}
+	if born, ok := rollout.Born(cmp.Or(e.ID, meta.ID)); ok {
+		meta.Timestamp = born.Format(timeLayout)
+	} else if e.listing != nil {
+		meta.Timestamp = listed.Created.UTC().Format(timeLayout)
+	}
+	if meta.Source = []byte(listed.Source); listed.Source != "" && !json.Valid(meta.Source) {
+		meta.Source, _ = json.Marshal(listed.Source) // a string always encodes
+	}
+	if e.Header.Paginated {
+		meta.Mode = "paginated"
+	}
+	return meta
+}
+
+// explainLostHeader works out what a lost header said of the file's inherited history.
+func (w *Workshop) explainLostHeader(ctx context.Context, e *exam) {
+	i := slices.IndexFunc(e.Faults, func(f survey.Fault) bool { return f.Kind == survey.LostHeader })
+	switch {
+	case i < 0:
+	case e.Thread == "" && e.NamedThread == "":
+		e.Faults[i].Detail += ", and nothing tells which thread it is; give it back its name, rollout-TIME-ID.jsonl"
+		for i := range e.Faults {
+			e.Faults[i].Cure = survey.None
+		}
+	case !e.Header.Paginated || e.FirstOrdinal <= 1 || e.history.BeginsAtZero():
+	case w.inferBase(ctx, e):
+		e.Faults[i].Detail += "; it continues the file of " + e.base.ID
+	default:
+		e.Faults[i].Detail += "; if it was a fork, its link to the parent's history is lost with it"
+	}
+}
+
+// inferBase looks for the one place in Codex's index that the file can continue:
+// it has the header's ordinal, is older, and is in a thread that began with the same message.
+func (w *Workshop) inferBase(ctx context.Context, e *exam) bool {
+	ordinal := e.FirstOrdinal - 1
+	boundaries, err := w.databases.Boundaries(ctx, ordinal)
+	if err != nil || e.listing == nil {
+		return false
+	}
+	var parent rollout.File
+	boundaries = slices.DeleteFunc(boundaries, func(b index.Boundary) bool {
+		file, err := rollout.FindID(w.home, b.ID)
+		if err != nil || b.ID >= e.ID {
+			return true
+		}
+		listing, _, _ := w.databases.Listing(ctx, file.Thread) // without a row, it is no candidate
+		if listing == nil || listing.Preview != e.listing.Preview || listing.Cwd != e.listing.Cwd {
+			return true
+		}
+		parent = file
+		return false
+	})
+	if len(boundaries) != 1 {
+		return false
+	}
+	if parent.Thread != e.Thread {
+		e.Header.ForkedFrom = parent.Thread
+	}
+	e.base = &rollout.Base{ID: parent.ID, EndOrdinal: ordinal, EndOffset: boundaries[0].Offset}
+	return true
+}
+
+// row returns what Codex's list should say of the thread.
+func (e *exam) row(name string) index.Listing {
+	return index.Listing{
+		Thread: e.Thread, Path: e.Path, Archived: e.Archived(), Paginated: e.Header.Paginated,
+		Created: e.Header.Created, Updated: e.Info.ModTime(),
+		Source: cmp.Or(survey.Stored(e.Meta.Get("source")), "vscode"), // Codex's own default
+		Originator: e.Meta.Text("originator"), Version: e.Header.Version,
+		Provider: cmp.Or(e.Provider, e.Meta.Text("model_provider"), "openai"), Model: e.Model, Cwd: cmp.Or(e.Cwd, e.Header.Cwd),
+		Sandbox: cmp.Or(e.Sandbox, `{"type":"read-only"}`), Approval: cmp.Or(e.Approval, "on-request"),
+		Name: name, Preview: e.FirstMessage,
+	}
+}

@@ -1,0 +1,94 @@
+package mend
+
+import (
+	"context"
+	"slices"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// Slim removes the images and huge outputs that no next request needs. A file that
+// it rewrites is cured too. With dryRun it only measures.
+func (w *Workshop) Slim(ctx context.Context, target Target, dryRun bool) (*Report, error) {
+	var freeable int64
+	decide := func(f *family, exams []*exam) (_ bool, err error) {
+		freeable, err = f.chooseSlimming(ctx, exams)
+		return freeable > 0, err
+	}
+	if !dryRun {
+		report, err := w.work(ctx, "slim", target, decide)
+		if report != nil {
+			report.Freeable = freeable
+			report.Damage = slices.DeleteFunc(report.Damage, func(d *record.Damage) bool { return !d.Fixed })
+		}
+		return report, err
+	}
+	exams, err := w.examineAll(ctx, target, true)
+	if err == nil {
+		_, err = decide(w.newFamily(exams), exams)
+	}
+	report := &Report{Freeable: freeable}
+	for _, e := range exams {
+		report.add(target, e, false)
+	}
+	report.Damage = nil
+	return report, err
+}
+
+// chooseSlimming picks the records to slim in the target's own files, and returns the bytes that this frees.
+func (f *family) chooseSlimming(ctx context.Context, exams []*exam) (freeable int64, err error) {
+	for _, e := range exams {
+		if len(e.Heavy) == 0 {
+			continue
+		}
+		ends, err := f.ends(ctx, e, nil)
+		if err != nil {
+			return 0, err
+		}
+		f.slimming[e] = map[int64]bool{}
+		for _, heavy := range e.Heavy {
+			sent := slices.ContainsFunc(ends, func(end int64) bool {
+				start, _ := e.ContextStart(end)
+				return start <= heavy.Offset && heavy.Offset < end
+			})
+			if heavy.ForDisplay || !sent {
+				f.slimming[e][heavy.Offset] = true
+				freeable += heavy.Saving
+			}
+		}
+	}
+	return freeable, nil
+}
+
+// ends returns the offsets in a file back from which Codex will read to build a next
+// request: that of the file's own thread, and those of the forks that reach into it.
+func (f *family) ends(ctx context.Context, e *exam, ancestors []*exam) (ends []int64, err error) {
+	if e.part.current || e.listed() {
+		ends = append(ends, rollout.End)
+	}
+	forks, err := f.dependants(ctx, e)
+	if err != nil || slices.Contains(ancestors, e) {
+		return nil, err
+	}
+	for _, fork := range forks {
+		forkEnds, err := f.ends(ctx, fork, append(ancestors, e))
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(forkEnds, func(end int64) bool { _, compacted := fork.ContextStart(end); return !compacted }) {
+			ends = append(ends, fork.base.EndOffset)
+		}
+	}
+	return ends, nil
+}
+
+// listed reports whether Codex's list names this file of the thread, as it does
+// if a revert was cut short after it had made the next one.
+func (e *exam) listed() bool {
+	if e.listing == nil {
+		return false
+	}
+	file, _ := rollout.ParsePath(e.listing.Path)
+	return file.ID == e.ID
+}

@@ -1,0 +1,68 @@
+// Package progress shows how far a long pass over a file has come, and ends the
+// pass when the user interrupts it.
+package progress
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"cx/lib/display"
+)
+
+const (
+	quietFor = 500 * time.Millisecond // most passes are over by then
+	redraw   = 100 * time.Millisecond
+	step     = 1 << 20
+	erase    = "\r\x1b[K"
+)
+
+type terminalKey struct{}
+
+// On returns a context whose passes are shown on a terminal.
+func On(ctx context.Context, terminal io.Writer) context.Context {
+	return context.WithValue(ctx, terminalKey{}, terminal)
+}
+
+// A Pass is one pass over a file. As an [io.Writer] it counts what it is given.
+type Pass struct {
+	ctx         context.Context
+	terminal    io.Writer
+	label       string
+	total       int64
+	done, asked int64
+	due         time.Time
+	drawn       bool
+}
+
+// Begin starts a pass over total bytes, or over an unknown number if that is 0.
+func Begin(ctx context.Context, label string, total int64) *Pass {
+	terminal, _ := ctx.Value(terminalKey{}).(io.Writer)
+	return &Pass{ctx: ctx, terminal: terminal, label: label, total: total, due: time.Now().Add(quietFor)}
+}
+
+// At notes that the pass has reached an offset. It fails once the context has ended.
+func (p *Pass) At(offset int64) error {
+	if p.done = offset; p.done-p.asked < step {
+		return nil
+	}
+	p.asked = p.done
+	if p.terminal != nil && time.Now().After(p.due) {
+		p.due, p.drawn = time.Now().Add(redraw), true
+		fmt.Fprintf(p.terminal, "%s%s: %sB", erase, p.label, display.Count(p.done))
+		if p.done <= p.total {
+			fmt.Fprintf(p.terminal, " of %sB", display.Count(p.total))
+		}
+	}
+	return p.ctx.Err()
+}
+
+func (p *Pass) Write(data []byte) (int, error) { return len(data), p.At(p.done + int64(len(data))) }
+
+// End erases what the pass has drawn.
+func (p *Pass) End() {
+	if p.drawn {
+		fmt.Fprint(p.terminal, erase)
+	}
+}

@@ -1,0 +1,179 @@
+package scan
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+
+	"cx/lib/needle"
+	"cx/lib/rollout"
+)
+
+// BOM is the damage of a line that begins with a byte order mark.
+const BOM = "bom"
+
+const byteOrderMark = "\uFEFF"
+
+// A Piece is a line, or a whole record that was found within a damaged line.
+type Piece struct {
+	Span
+	Record   *rollout.Entry // nil for a blank line, or one that is not JSON
+	Damage   string
+	Finished bool // the span ends in a newline
+	Salvaged bool // the record lies within the line that was yielded before it
+}
+
+// Legible reports whether the piece is a record that Codex can read as it stands.
+func (p *Piece) Legible() bool { return p.Record != nil && p.Damage == "" && !p.Salvaged }
+
+var errStopped = errors.New("the caller has stopped")
+
+// Pieces yields all the lines of a file, each followed by the records that can be
+// salvaged from it. A piece is valid until the next is asked for.
+func Pieces(content *rollout.Content) iter.Seq2[*Piece, error] {
+	return func(yield func(*Piece, error) bool) {
+		s := splitter{yield: yield}
+		if err := s.split(content); err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
+		}
+	}
+}
+
+type splitter struct {
+	side  *Reader // for a closer look at a line
+	yield func(*Piece, error) bool
+	piece Piece
+}
+
+func (s *splitter) split(content *rollout.Content) (err error) {
+	if s.side, err = Open(content.File); err != nil {
+		return err
+	}
+	defer s.side.Close()
+	for entry, err := range content.Entries(0, rollout.End) {
+		if err != nil {
+			return err
+		}
+		if err := s.line(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *splitter) emit(piece Piece) error {
+	if s.piece = piece; !s.yield(&s.piece, nil) {
+		return errStopped
+	}
+	return nil
+}
+
+func (s *splitter) line(entry *rollout.Entry) error {
+	line := Piece{Span: Span{entry.Offset, entry.End}, Finished: !entry.Unfinished()}
+	if bytes.HasPrefix(entry.Bytes, []byte(byteOrderMark)) {
+		line.Damage = BOM
+		if err := s.emit(line); err != nil {
+			return err
+		}
+		return s.salvage(Span{line.Start + int64(len(byteOrderMark)), line.End})
+	}
+	if err := s.judge(&line, entry); err != nil {
+		return err
+	}
+	if err := s.emit(line); err != nil || line.Record != nil || line.Damage == "" {
+		return err
+	}
+	return s.salvage(line.Span)
+}
+
+// judge fills in a piece's record and damage.
+func (s *splitter) judge(piece *Piece, entry *rollout.Entry) (err error) {
+	text := bytes.TrimLeft(entry.Bytes, " \t\r\n")
+	if len(text) == 0 {
+		return nil
+	}
+	piece.Damage = entry.Damage
+	if entry.Abridged && text[0] == '{' && entry.Damage != rollout.NULBytes {
+		if piece.Damage, err = s.side.verify(piece.Span); err != nil {
+			return err
+		}
+	}
+	switch {
+	case text[0] != '{' && piece.Damage == "":
+		piece.Damage = rollout.TornLine
+	case piece.Damage == "" || piece.Damage == rollout.InvalidUTF8:
+		piece.Record = entry
+	}
+	return nil
+}
+
+// salvage emits the whole records within a damaged line. A crash leaves NUL bytes
+// or the start of a record, and the next record is then written straight after.
+func (s *splitter) salvage(rest Span) error {
+	opening := needle.Exact(`{"timestamp"`) // cannot stand inside a string, where quotes are escaped
+	for start := rest.Start; start >= 0 && start < rest.End; {
+		end, err := s.recordAt(Span{start, rest.End})
+		if err != nil {
+			return err
+		}
+		if start, err = s.side.Search(max(end, start+1), rest.End, opening); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordAt emits the record that begins rest, if one does, and returns its end.
+func (s *splitter) recordAt(rest Span) (end int64, err error) {
+	object, err := s.side.outermostObject(rest)
+	if err != nil || object.Len() == 0 {
+		return 0, err
+	}
+	for entry, err := range s.side.Entries(object.Start, object.End) {
+		if err != nil {
+			return 0, err
+		}
+		piece := Piece{Span: object, Salvaged: true}
+		if err := s.judge(&piece, entry); err != nil || piece.Record == nil {
+			return 0, err
+		}
+		if entry.Top.Get("timestamp").IsText() && !isNested(entry) {
+			return object.End, s.emit(piece)
+		}
+	}
+	return 0, nil
+}
+
+// isNested reports whether an object is a part of a record, such as a tool's
+// argument, rather than a record. The first header format had an id and no payload.
+func isNested(entry *rollout.Entry) bool {
+	return (entry.Type() == "" || len(entry.Payload) == 0) && (entry.Top.Get("instructions") == nil || entry.Top.Get("id") == nil)
+}
+
+// outermostObject returns the span of the object that begins rest. It is empty if
+// the object is not closed, or if what follows shows that it lies within another.
+func (r *Reader) outermostObject(rest Span) (object Span, err error) {
+	for token, err := range r.Tokens(rest) {
+		if err != nil {
+			return Span{}, err
+		}
+		if len(token.Path) > 0 {
+			continue
+		}
+		if token.Kind == '{' {
+			rest.Start = token.Start
+		} else if token.Kind == '}' {
+			object = Span{rest.Start, token.End}
+		} else {
+			break
+		}
+	}
+	if object.Len() == 0 || object.End == rest.End {
+		return object, nil
+	}
+	next, err := r.peek(Span{object.End, rest.End})
+	if err != nil || bytes.ContainsAny(next[:1], ",]}") {
+		return Span{}, err
+	}
+	return object, nil
+}

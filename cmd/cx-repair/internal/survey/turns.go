@@ -1,0 +1,151 @@
+package survey
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"cx/cmd/cx-repair/internal/index"
+	"cx/cmd/cx-repair/internal/scan"
+	"cx/lib/rollout"
+)
+
+type turns struct {
+	open      map[string]*openTurn
+	known     map[string]bool
+	latest    *openTurn // the one that started last, open or not
+	named     string    // the turn of the latest item
+	reviewing bool
+	replayed  int64 // the offset of the last compaction or rollback
+}
+
+type openTurn struct {
+	end       turnAborted
+	offset    int64
+	next      int64 // the offset at which the next turn starts, or rollout.End
+	inherited bool
+	recent    bool
+}
+
+// turnAborted is the event that closes a turn. When the turn ended is not known.
+type turnAborted struct {
+	Type      string `json:"type"`
+	Turn      string `json:"turn_id"`
+	Root      string `json:"root_turn_id,omitempty"`
+	Reason    string `json:"reason"`
+	StartedAt int64  `json:"started_at,omitempty"`
+}
+
+func (s *surveyor) event(piece *scan.Piece, counts bool) {
+	payload := piece.Record.Payload
+	switch kind := payload.Get("type"); {
+	case kind.Is("token_count"):
+	case kind.Is("item_completed"):
+		s.item(piece, counts)
+	case kind.Is("task_started"), kind.Is("turn_started"):
+		s.mark(piece, counts, false)
+		s.startTurn(piece)
+	case kind.Is("task_complete"), kind.Is("turn_complete"), kind.Is("turn_aborted"):
+		s.mark(piece, counts, true)
+		s.endTurn(payload.Text("turn_id"))
+	case kind.Is("user_message"):
+		s.userMessage(payload.Get("message"))
+	case kind.Is("entered_review_mode"):
+		s.turns.reviewing = true
+	case kind.Is("thread_rolled_back"):
+		s.turns.replayed = piece.Start
+		s.rollBack(payload.Get("num_turns").Int())
+	case kind.Is("thread_settings_applied"):
+		s.Provider = cmp.Or(payload.Get("thread_settings", "model_provider_id").Text(), s.Provider)
+	}
+}
+
+func (s *surveyor) mark(piece *scan.Piece, counts, ends bool) {
+	s.calls.interrupt(piece.Start)
+	if turn := piece.Record.Payload.Text("turn_id"); counts && turn != "" {
+		next := s.Layout.End.Ordinal
+		s.Layout.Mark(turn, index.Position{Ordinal: next - 1, Offset: piece.Start}, index.Position{Ordinal: next, Offset: piece.End}, ends)
+	}
+}
+
+func (s *surveyor) item(piece *scan.Piece, counts bool) {
+	payload, item := piece.Record.Payload, piece.Record.Item
+	switch kind := item.Get("type"); {
+	case kind.Is("UserMessage"):
+		s.userItem(item)
+	case kind.Is("EnteredReviewMode"):
+		s.turns.reviewing = true
+	}
+	if turn := payload.Get("turn_id"); !turn.Is(s.turns.named) {
+		s.turns.named = turn.Text()
+		s.NamedThread = cmp.Or(s.NamedThread, payload.Text("thread_id"))
+		// A turn whose start is lost is shown only once it has an end.
+		startless := s.anyLoss || s.turns.reviewing || !s.Header.Found
+		if s.Header.Paginated && startless && !s.turns.known[s.turns.named] && (s.Header.Base == nil || s.turns.named > s.ID) {
+			s.openTurn(piece)
+		}
+	}
+	if counts && s.Items {
+		s.Layout.AddItem(s.turns.named, item.Text("id"), s.Layout.End.Ordinal-1)
+	}
+}
+
+func (s *surveyor) startTurn(piece *scan.Piece) {
+	if !s.turns.known[piece.Record.Payload.Text("turn_id")] {
+		s.openTurn(piece)
+	}
+}
+
+func (s *surveyor) openTurn(piece *scan.Piece) {
+	t, payload := &s.turns, piece.Record.Payload
+	id := payload.Text("turn_id")
+	if id == "" {
+		return
+	}
+	if t.open == nil {
+		t.open, t.known = map[string]*openTurn{}, map[string]bool{}
+	}
+	if t.latest != nil {
+		// A review's turn has no start, and runs around one that has.
+		t.latest.next, t.latest.recent = piece.Start, t.reviewing && t.latest.end.StartedAt == 0
+	}
+	ordinal, _ := piece.Record.Ordinal()
+	s.inherited = s.Header.Inherited(id) || ordinal < s.ownFrom
+	t.latest = &openTurn{
+		end: turnAborted{
+			Type: "turn_aborted", Turn: id, Reason: "interrupted",
+			Root: payload.Text("root_turn_id"), StartedAt: payload.Get("started_at").Int(),
+		},
+		offset: piece.Start, next: rollout.End, inherited: s.inherited, recent: true,
+	}
+	t.open[id], t.known[id] = t.latest, true
+	s.calls.newTurn()
+}
+
+func (s *surveyor) endTurn(id string) {
+	t := &s.turns
+	delete(t.open, id)
+	// Old versions name no turn, and the turn within a review never gets an end of its own.
+	if t.latest != nil && (id == "" || t.reviewing) {
+		delete(t.open, t.latest.end.Turn)
+	}
+	if t.reviewing = false; t.known != nil {
+		t.known[id] = true
+	}
+}
+
+func (s *surveyor) closeTurns() {
+	for _, turn := range slices.SortedFunc(maps.Values(s.turns.open), func(a, b *openTurn) int { return cmp.Compare(a.offset, b.offset) }) {
+		if turn.inherited {
+			continue
+		}
+		fault := Fault{Kind: OpenTurn, Offset: turn.offset, Cure: Append, Recent: turn.recent, Detail: "turn " + turn.end.Turn + " has no end"}
+		// Codex replays a legacy file backwards, and takes all between an end and its start
+		// for one turn. With a compaction or a rollback among it, the model could lose its context.
+		if !s.Header.Paginated && s.turns.replayed > turn.next {
+			fault.Cure = Rewrite
+		}
+		s.fault(fault)
+		s.Inserts = append(s.Inserts, Insert{Before: turn.next, Type: "event_msg", Payload: turn.end})
+	}
+}
