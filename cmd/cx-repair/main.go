@@ -5,6 +5,11 @@ import "cx/lib/cli"
 
 // commands lists the subcommands. Each is a [cli.Command] in a file of its name.
 type commands struct {
+	Check   checkCommand   `command:"check" description:"Find the damage in threads, and change nothing"`
+	Fix     fixCommand     `command:"fix" description:"Mend threads in place, after a backup"`
+	Slim    slimCommand    `command:"slim" description:"Remove the images and huge outputs that the model no longer needs"`
+	Undo    undoCommand    `command:"undo" description:"Take back the latest fix or slim"`
+	Forget  forgetCommand  `command:"forget" description:"Free the space of backups"`
 	Doctor  doctorCommand  `command:"doctor" description:"Check the set-up, and say how a message would reach a thread"`
 	Desktop desktopCommand `command:"desktop" description:"Start, update and show Codex Desktop, on macOS"`
 }

@@ -16,8 +16,7 @@ func list() (Table, error) {
 	table := make(Table, len(infos))
 	for _, info := range infos {
 		process := Process{PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid)}
-		raw, _ := unix.SysctlRaw("kern.procargs2", process.PID) // it has ended, or is another user's
-		if process.Args = parseProcArgs(raw); len(process.Args) == 0 {
+		if process.Args = Argv(process.PID); len(process.Args) == 0 {
 			process.Args = []string{unix.ByteSliceToString(info.Proc.P_comm[:])}
 		}
 		table[process.PID] = process

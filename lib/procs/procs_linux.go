@@ -1,33 +1,22 @@
 package procs
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 )
 
 func list() (Table, error) {
 	pids, err := allPIDs()
 	table := make(Table, len(pids))
 	for _, pid := range pids {
-		stat, err := os.ReadFile(procPath(pid, "stat"))
-		if err != nil {
-			continue // it has ended
+		const parentField = 1
+		if fields := statusFields(pid); len(fields) > parentField { // or else it has ended
+			parent, _ := strconv.Atoi(fields[parentField])
+			table[pid] = Process{PID: pid, Parent: parent, Args: Argv(pid)}
 		}
-		process := Process{PID: pid}
-		var state string
-		// The name before these fields is in parentheses, and may hold any byte.
-		if _, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &process.Parent); err != nil {
-			continue
-		}
-		if args, _ := os.ReadFile(procPath(pid, "cmdline")); len(args) > 0 {
-			process.Args = strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")
-		}
-		table[pid] = process
 	}
 	return table, err
 }

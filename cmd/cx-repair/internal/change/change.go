@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	format  = 1
-	logName = "log.ndjson"
+	format           = 1
+	logName          = "log.ndjson"
 	unfinishedSuffix = ".unfinished"
 )
 
@@ -46,7 +46,7 @@ type Change struct {
 type Plan struct {
 	Action string    `json:"action"`
 	Time   time.Time `json:"time"`
-	Stray bool `json:"stray,omitempty"` // the file is a copy that Codex knows nothing of
+	Stray  bool      `json:"stray,omitempty"`  // the file is a copy that Codex knows nothing of
 	Undoes string    `json:"undoes,omitempty"` // the name of the change that this one takes back
 	Files  []*File   `json:"files"`
 }
@@ -64,8 +64,8 @@ type File struct {
 
 // An entry is a line of the log, with one of its fields set.
 type entry struct {
-	Staging  string `json:"staging,omitempty"`
-	Commit   *Plan  `json:"commit,omitempty"`
+	Staging string `json:"staging,omitempty"`
+	Commit  *Plan  `json:"commit,omitempty"`
 }
 
 // Rollout returns the file as it was named at the time of the change.

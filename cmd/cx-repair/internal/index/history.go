@@ -42,7 +42,9 @@ func readHistory(tx *sql.Tx, id string) (history History, err error) {
 		history.Reached = reached[0]
 	}
 	history.turns, err = collect(tx,
-		func(t *turnRow) []any { return []any{&t.id, &t.start.Ordinal, &t.start.Offset, &t.end.Ordinal, &t.end.Offset} },
+		func(t *turnRow) []any {
+			return []any{&t.id, &t.start.Ordinal, &t.start.Offset, &t.end.Ordinal, &t.end.Offset}
+		},
 		`SELECT turn_id, rollout_ordinal, ifnull(rollout_byte_offset, 0), ifnull(rollout_end_ordinal + 1, 0), ifnull(rollout_end_byte_offset, 0)
 		FROM thread_turns WHERE thread_id = ? ORDER BY rollout_ordinal`, id)
 	return history, err

@@ -3,7 +3,6 @@ package mend
 import (
 	"context"
 	"slices"
-
 )
 
 // Fix cures every fault of a target that can be cured.
@@ -62,4 +61,3 @@ func (w *Workshop) makeReady(ctx context.Context, target Target, report *Report)
 	}
 	return refuseIfOpen(ctx, target.File)
 }
-

@@ -21,7 +21,7 @@ type lineWriter struct {
 	out             io.Writer
 	paginated       bool
 	ordinal, offset int64
-	stamp           json.RawMessage // of the record before; a new record invents no time of its own
+	stamp           []byte // of the record before; a new record invents no time of its own
 }
 
 func (l *lineWriter) Write(data []byte) (int, error) {
@@ -32,11 +32,11 @@ func (l *lineWriter) Write(data []byte) (int, error) {
 
 func (l *lineWriter) insert(kind string, payload any) error {
 	record := struct {
-		Timestamp json.RawMessage `json:"timestamp"`
-		Ordinal   *int64          `json:"ordinal,omitempty"`
-		Type      string          `json:"type"`
-		Payload   any             `json:"payload"`
-	}{Timestamp: l.stamp, Type: kind, Payload: payload}
+		Timestamp string `json:"timestamp"`
+		Ordinal   *int64 `json:"ordinal,omitempty"`
+		Type      string `json:"type"`
+		Payload   any    `json:"payload"`
+	}{Timestamp: string(l.stamp), Type: kind, Payload: payload}
 	if l.paginated {
 		record.Ordinal = new(l.ordinal)
 		l.ordinal++
@@ -115,7 +115,7 @@ func (r *rewrite) begin(out io.Writer) error {
 		return nil
 	}
 	meta := r.rebuiltHeader(r.newBase)
-	r.stamp, r.records = strconv.AppendQuote(nil, meta.Timestamp), 1
+	r.stamp, r.records = []byte(meta.Timestamp), 1
 	return r.insert("session_meta", meta)
 }
 
@@ -147,7 +147,7 @@ func (r *rewrite) record(piece *scan.Piece) error {
 		return err
 	}
 	if stamp := piece.Record.Top.Get("timestamp"); stamp.IsText() {
-		r.stamp = append(r.stamp[:0], stamp...)
+		r.stamp = append(r.stamp[:0], stamp.View()...)
 	}
 	r.records++
 	return r.copier.CopyRecord(&r.lineWriter, piece, splices)
@@ -166,7 +166,8 @@ func (r *rewrite) splices(piece *scan.Piece) ([]scan.Splice, error) {
 		r.ordinal++
 	}
 	if id, lost := r.CallIDs[piece.Start]; lost {
-		edit.addAfter(`,"call_id":`+id, "payload", "type")
+		quoted, _ := json.Marshal(id) // a string always encodes
+		_ = edit.replace(string(quoted), "payload", "call_id") || edit.addAfter(`,"call_id":`+string(quoted), "payload", "type")
 	}
 	if r.slimming[piece.Start] && edit.err == nil {
 		var slimmed []scan.Splice
@@ -206,9 +207,13 @@ func (e *editor) find(path []string) (scan.Span, bool) {
 }
 
 func (e *editor) set(number int64, path ...string) bool {
+	return e.replace(strconv.FormatInt(number, 10), path...)
+}
+
+func (e *editor) replace(text string, path ...string) bool {
 	value, found := e.find(path)
 	if found {
-		e.splices = append(e.splices, scan.Splice{Span: value, Text: strconv.FormatInt(number, 10)})
+		e.splices = append(e.splices, scan.Splice{Span: value, Text: text})
 	}
 	return found
 }

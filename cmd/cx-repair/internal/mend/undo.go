@@ -43,7 +43,7 @@ func (w *Workshop) Forget(ctx context.Context, target Target, forgotten func(c *
 	defer l.release()
 	changes, err := change.Finished(w.home)
 	for _, c := range changes {
-		if !c.Holds(target.File, target.stray()) {
+		if !target.In(c) {
 			continue
 		}
 		size := c.BackupBytes()
@@ -119,7 +119,7 @@ func (w *Workshop) latestChange(target Target) (*change.Change, error) {
 		return nil, err
 	}
 	for i, c := range slices.Backward(changes) {
-		if !c.Holds(target.File, target.stray()) {
+		if !target.In(c) {
 			continue
 		}
 		for _, f := range c.Files {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"cx/cmd/cx-repair/internal/change"
@@ -25,7 +26,7 @@ type Workshop struct {
 
 	said    map[string]bool
 	pending []*change.Change  // the unfinished changes; nil until they are loaded
-	behind []rollout.File // those of which Codex has yet to read what a refit uncovered
+	behind  []rollout.File    // those of which Codex has yet to read what a refit uncovered
 	bases   map[string]string // for each file's id, the id of the file that it continues
 }
 
@@ -63,6 +64,9 @@ type part struct {
 	limit   int64 // if it is another thread's, how much of it is inherited; else rollout.End
 }
 
+// In reports whether a change touched the target.
+func (t Target) In(c *change.Change) bool { return c.Holds(t.File, t.stray()) }
+
 func (t Target) stray() bool { return t.parts[0].stray }
 
 // Target returns the thread whose history ends in a file, with all that it inherits.
@@ -72,6 +76,7 @@ func (w *Workshop) Target(address string, file rollout.File) (Target, error) {
 	if err != nil {
 		return target, err
 	}
+	target.File = own.File
 	for next := own; !slices.ContainsFunc(target.parts, func(p part) bool { return p.Path == next.Path }); {
 		target.parts = slices.Insert(target.parts, 0, next)
 		header, _ := headerOf(next.File) // the survey will report what is wrong
@@ -95,8 +100,7 @@ func (w *Workshop) Target(address string, file rollout.File) (Target, error) {
 
 func (w *Workshop) partOf(file rollout.File) (part, error) {
 	p := part{File: file, current: true, stray: true, limit: rollout.End}
-	info, err := os.Stat(file.Path)
-	if err != nil || file.ID == "" {
+	if _, err := os.Stat(file.Path); err != nil || file.ID == "" {
 		return p, err
 	}
 	known, err := rollout.FindID(w.home, file.ID)
@@ -105,8 +109,8 @@ func (w *Workshop) partOf(file rollout.File) (part, error) {
 	} else if err != nil {
 		return p, err
 	}
-	if knownInfo, err := os.Stat(known.Path); err != nil || !os.SameFile(info, knownInfo) {
-		return p, err
+	if !sameFile(known.Path, file.Path) {
+		return p, nil
 	}
 	current, err := rollout.Find(w.home, file.Thread)
 	p.File, p.stray, p.current = known, false, current.ID == file.ID
@@ -187,4 +191,29 @@ func headerOf(file rollout.File) (rollout.Header, error) {
 	}
 	defer content.Close()
 	return content.Header()
+}
+
+// Locate returns the home in which a file lies, even if it was named through a link.
+// A file that lies in none keeps its backups in the usual one.
+func Locate(file rollout.File, usual home.Dir) (rollout.File, home.Dir) {
+	path, err := filepath.EvalSymlinks(file.Path)
+	if err != nil {
+		return file, usual
+	}
+	linked, _ := rollout.ParsePath(path)
+	if known, err := rollout.FindID(usual, linked.ID); err == nil && sameFile(known.Path, path) {
+		return known, usual
+	}
+	for _, candidate := range []rollout.File{file, linked} {
+		if dir, inHome := candidate.Home(); inHome && candidate.ID != "" {
+			return candidate, dir
+		}
+	}
+	return linked, usual
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -4,7 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"iter"
+	"unicode/utf8"
 
+	"github.com/go-faster/jx"
+	"golang.org/x/text/encoding/unicode"
+
+	"cx/lib/address"
 	"cx/lib/needle"
 	"cx/lib/rollout"
 )
@@ -86,25 +91,32 @@ func (s *splitter) line(entry *rollout.Entry) error {
 	return s.salvage(line.Span)
 }
 
-// judge fills in a piece's record and damage.
+// judge fills in a piece's record and damage. The reader's parser is lenient, and has
+// limits of its own, so only a strict look at every byte may condemn a line or clear it.
 func (s *splitter) judge(piece *Piece, entry *rollout.Entry) (err error) {
-	text := bytes.TrimLeft(entry.Bytes, " \t\r\n")
-	if len(text) == 0 {
+	switch text := bytes.TrimLeft(entry.Bytes, " \t\r\n"); {
+	case len(text) == 0:
 		return nil
-	}
-	piece.Damage = entry.Damage
-	if entry.Abridged && text[0] == '{' && entry.Damage != rollout.NULBytes {
-		if piece.Damage, err = s.side.verify(piece.Span); err != nil {
-			return err
-		}
-	}
-	switch {
-	case text[0] != '{' && piece.Damage == "":
+	case entry.Damage == rollout.NULBytes:
+		piece.Damage = rollout.NULBytes
+	case text[0] != '{':
 		piece.Damage = rollout.TornLine
-	case piece.Damage == "" || piece.Damage == rollout.InvalidUTF8:
-		piece.Record = entry
+	case entry.Abridged:
+		piece.Damage, err = s.side.verify(piece.Span)
+	case !jx.Valid(text):
+		piece.Damage = rollout.TornLine
+	case entry.Damage != "" && !utf8.Valid(text):
+		piece.Damage = rollout.InvalidUTF8
 	}
-	return nil
+	switch piece.Damage {
+	case "":
+		piece.Record = entry
+	case rollout.InvalidUTF8: // the record is shown as it will be once it is mended
+		line := entry.Line
+		line.Bytes, _ = unicode.UTF8.NewDecoder().Bytes(line.Bytes) // replaces, and never fails
+		piece.Record = rollout.Parse(line)
+	}
+	return err
 }
 
 // salvage emits the whole records within a damaged line. A crash leaves NUL bytes
@@ -145,9 +157,14 @@ func (s *splitter) recordAt(rest Span) (end int64, err error) {
 }
 
 // isNested reports whether an object is a part of a record, such as a tool's
-// argument, rather than a record. The first header format had an id and no payload.
+// argument, rather than a record.
 func isNested(entry *rollout.Entry) bool {
-	return (entry.Type() == "" || len(entry.Payload) == 0) && (entry.Top.Get("instructions") == nil || entry.Top.Get("id") == nil)
+	return (entry.Type() == "" || !entry.Payload.Present()) && !IsFirstFormat(entry)
+}
+
+// IsFirstFormat reports whether a record is a header from before records had types.
+func IsFirstFormat(entry *rollout.Entry) bool {
+	return entry.Type() == "" && address.IsID(entry.Top.Text("id"))
 }
 
 // outermostObject returns the span of the object that begins rest. It is empty if

@@ -19,7 +19,7 @@ type calls struct {
 }
 
 type call struct {
-	id        string // as JSON
+	id        string
 	output    string // the type of its output
 	offset    int64
 	due       int64 // where its output belongs at the latest
@@ -50,11 +50,11 @@ func (c *calls) see(id rollout.Value) {
 	if c.seen == nil {
 		c.seen, c.waiting = map[uint64]struct{}{}, map[string]*call{}
 	}
-	c.seen[maphash.Bytes(callSeed, id)] = struct{}{}
+	c.seen[maphash.Bytes(callSeed, id.View())] = struct{}{}
 }
 
 func (c *calls) saw(id rollout.Value) bool {
-	_, seen := c.seen[maphash.Bytes(callSeed, id)]
+	_, seen := c.seen[maphash.Bytes(callSeed, id.View())]
 	return seen
 }
 
@@ -84,11 +84,11 @@ func (s *surveyor) responseItem(piece *scan.Piece) {
 
 func (s *surveyor) call(piece *scan.Piece, output string) {
 	c, id := &s.calls, piece.Record.Payload.Get("call_id")
-	if !id.IsText() {
+	if len(id.View()) == 0 {
 		return
 	}
 	c.see(id)
-	made := &call{id: string(id), output: output, offset: piece.Start, due: rollout.End, turn: c.turn, inherited: s.inherited}
+	made := &call{id: id.Text(), output: output, offset: piece.Start, due: rollout.End, turn: c.turn, inherited: s.inherited}
 	c.waiting[made.id], c.batch = made, append(c.batch, made)
 }
 
@@ -96,14 +96,15 @@ func (s *surveyor) output(piece *scan.Piece) {
 	c, payload := &s.calls, piece.Record.Payload
 	id := payload.Get("call_id")
 	switch named := payload.Get("name").IsText(); {
-	case c.waiting[string(id)] != nil:
-		delete(c.waiting, string(id))
-	case c.saw(id) || s.inherited || s.Header.Base != nil && c.turn == 0: // the last may answer the parent's call
+	case c.waiting[string(id.View())] != nil:
+		delete(c.waiting, string(id.View()))
+	case id.IsText() && (c.saw(id) || id.Is("")): // some providers give calls no id
+	case s.inherited || s.Header.Base != nil && c.turn == 0: // the last may answer the parent's call
 	case !id.IsText() && named && s.provider() == "openai":
 		// Codex writes these on purpose, and only other providers refuse them.
-	case id == nil && !named && s.adopt(piece):
+	case !id.Present() && !named && s.adopt(piece):
 	default:
-		c.orphans = append(c.orphans, orphan{string(id), piece.Start})
+		c.orphans = append(c.orphans, orphan{id.Text(), piece.Start})
 	}
 }
 
@@ -134,12 +135,11 @@ func (s *surveyor) answerCalls() {
 		if call.inherited {
 			continue
 		}
-		id := rollout.Value(call.id).Text()
-		fault := Fault{Kind: MissingOutput, Offset: call.offset, Cure: Rewrite, Recent: call.turn == c.turn, Detail: "call " + id + " has no output"}
+		fault := Fault{Kind: MissingOutput, Offset: call.offset, Cure: Rewrite, Recent: call.turn == c.turn, Detail: "call " + call.id + " has no output"}
 		if call.due == rollout.End {
 			fault.Cure = Append
 		}
 		s.fault(fault)
-		s.Inserts = append(s.Inserts, Insert{Before: call.due, Type: "response_item", Payload: toolOutput{call.output, id, "aborted"}})
+		s.Inserts = append(s.Inserts, Insert{Before: call.due, Type: "response_item", Payload: toolOutput{call.output, call.id, "aborted"}})
 	}
 }

@@ -10,9 +10,9 @@ import (
 // header, or a lost row of Codex's list.
 type Facts struct {
 	Began        string // the timestamp of the first record
-	Latest []byte // that of the last, as JSON
+	Latest       []byte // that of the last
 	FirstOrdinal int64
-	NextOrdinal int64
+	NextOrdinal  int64
 	NamedThread  string
 	FirstCwd     string
 
@@ -23,12 +23,14 @@ type Facts struct {
 	FirstMessage string
 }
 
-func (s *surveyor) provider() string { return cmp.Or(s.Provider, s.Meta.Text("model_provider"), "openai") }
+func (s *surveyor) provider() string {
+	return cmp.Or(s.Provider, s.Meta.Text("model_provider"), "openai")
+}
 
-func (s *surveyor) turnContext(context rollout.Object) {
+func (s *surveyor) turnContext(context rollout.Value) {
 	s.Cwd, s.Model = context.Text("cwd"), context.Text("model")
 	s.FirstCwd = cmp.Or(s.FirstCwd, s.Cwd)
-	s.Sandbox, s.Approval = string(context.Get("sandbox_policy")), Stored(context.Get("approval_policy"))
+	s.Sandbox, s.Approval = Stored(context.Get("sandbox_policy")), Stored(context.Get("approval_policy"))
 }
 
 // Stored returns a value as Codex's list holds it: a string's content, or else the JSON.
@@ -36,7 +38,7 @@ func Stored(value rollout.Value) string {
 	if value.IsText() {
 		return value.Text()
 	}
-	return string(value)
+	return string(value.JSON())
 }
 
 func (s *surveyor) userMessage(text rollout.Value) {
@@ -45,7 +47,7 @@ func (s *surveyor) userMessage(text rollout.Value) {
 	}
 }
 
-func (s *surveyor) userItem(item rollout.Object) {
+func (s *surveyor) userItem(item rollout.Value) {
 	if s.userTurn(); s.FirstMessage != "" {
 		return
 	}

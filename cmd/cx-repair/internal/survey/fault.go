@@ -34,7 +34,7 @@ type Fault struct {
 	Offset int64
 	Detail string // holds no text of the thread
 	Cure   Cure
-	Cured bool
+	Cured  bool
 	Recent bool // it is no fault if a process is still writing the file
 }
 

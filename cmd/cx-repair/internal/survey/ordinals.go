@@ -16,7 +16,7 @@ type ordinals struct {
 
 // Numbered reports whether a record of a paginated file should have an ordinal.
 func Numbered(record *rollout.Entry) bool {
-	return record.Top.Get("ordinal") != nil || record.Top.Get("type") != nil && len(record.Payload) > 0
+	return record.Top.Get("ordinal").Present() || record.Top.Get("type").IsText() && record.Payload.Present()
 }
 
 // ordinal checks a record's number, and reports whether Codex's index heeds the record.

@@ -29,8 +29,8 @@ type Survey struct {
 	rollout.File
 	Info    fs.FileInfo
 	Header  rollout.Header
-	Meta    rollout.Object // the header's payload
-	Size    int64          // of the uncompressed content
+	Meta    rollout.Value // the header's payload
+	Size    int64         // of the uncompressed content
 	Records int64
 
 	Faults []Fault
@@ -47,7 +47,7 @@ type Survey struct {
 type Remedies struct {
 	Inserts []Insert         // in the order of their places
 	Dropped map[int64]bool   // the offsets of records to leave out
-	CallIDs map[int64]string // the ids to give to the outputs at these offsets, as JSON
+	CallIDs map[int64]string // the ids to give to the outputs at these offsets
 	// OwnFrom is how many records precede a sub-agent's own history, if it has inherited any.
 	OwnFrom int64
 }
@@ -91,7 +91,7 @@ type surveyor struct {
 	Options
 	side *scan.Reader
 
-	anyLoss bool
+	anyLoss   bool
 	afterLoss bool // the latest line with any content was damaged
 	ownFrom   int64
 	inherited bool // the records in hand are copies of another thread's
@@ -113,7 +113,7 @@ func (s *surveyor) piece(piece *scan.Piece) error {
 		s.first(piece)
 	}
 	if stamp := piece.Record.Top.Get("timestamp"); stamp.IsText() {
-		s.Latest = append(s.Latest[:0], stamp...)
+		s.Latest = append(s.Latest[:0], stamp.View()...)
 	}
 	counts, err := s.ordinal(piece)
 	if s.afterLoss = false; err != nil || s.Dropped[piece.Start] {
@@ -151,7 +151,7 @@ func (s *surveyor) first(piece *scan.Piece) {
 	s.Header, s.Began = s.HeaderOf(record), record.Top.Text("timestamp")
 	s.FirstOrdinal, _ = record.Ordinal()
 	switch id := record.Payload.Text("id"); {
-	case record.Type() == "" && record.Top.Get("id").IsText(): // the first format, from before lines had types
+	case scan.IsFirstFormat(record):
 		s.Header.Found = true
 	case s.Header.Found && !s.Header.Paginated && address.IsID(id) && id < s.Thread:
 		// The second line of a legacy fork is its parent's header.

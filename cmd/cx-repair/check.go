@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"cx/cmd/cx-repair/internal/mend"
+	"cx/lib/cli"
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/record"
+)
+
+type checkCommand struct{ selection }
+
+func (c *checkCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	var total space
+	outcome := tally{tool: tool}
+	err := c.each(ctx, tool, (*mend.Workshop).Targets, func(ctx context.Context, w *mend.Workshop, target mend.Target) error {
+		report, err := w.Check(ctx, target, c.All)
+		if err != nil {
+			return err
+		}
+		if err := outcome.print(target, report); err != nil {
+			return err
+		}
+		used := spaceOf(target, report)
+		if total.add(used); used.Images+used.Outputs == 0 {
+			return nil
+		}
+		return tool.Out.Write(used)
+	})
+	if err == nil && c.All {
+		err = tool.Out.Write(&total)
+	}
+	return outcome.end(err)
+}
+
+// A tally prints reports, and remembers whether any damage remains.
+type tally struct {
+	tool              *cli.Tool
+	threads, affected int
+	damaged           bool
+}
+
+func (t *tally) print(target mend.Target, report *mend.Report) error {
+	if t.threads++; len(report.Damage) > 0 {
+		t.affected++
+	}
+	t.damaged = t.damaged || slices.ContainsFunc(report.Damage, func(d *record.Damage) bool { return !d.Fixed })
+	for _, damage := range report.Damage {
+		if err := t.tool.Out.Write(damage); err != nil {
+			return err
+		}
+	}
+	if report.Change == nil {
+		return nil
+	}
+	return t.tool.Out.Write(backupOf(target, report.Change, backupKept, report.Change.BackupBytes()))
+}
+
+// end returns the exit status. A script needs no more, but a person is told that all is well.
+func (t *tally) end(err error) error {
+	switch {
+	case err != nil:
+		return err
+	case t.damaged:
+		return cli.Exit(fault.ExitRefused)
+	case !t.tool.Out.JSON() && t.threads > 0 && t.affected == 0:
+		t.tool.Out.Printer().Line(display.Green.Of("no damage"))
+	}
+	return nil
+}

@@ -1,0 +1,21 @@
+package main
+
+import (
+	"context"
+
+	"cx/cmd/cx-repair/internal/mend"
+	"cx/lib/cli"
+)
+
+type fixCommand struct{ selection }
+
+func (f *fixCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	outcome := tally{tool: tool}
+	return outcome.end(f.each(ctx, tool, (*mend.Workshop).Targets, func(ctx context.Context, w *mend.Workshop, target mend.Target) error {
+		report, err := w.Fix(ctx, target)
+		if err != nil {
+			return err
+		}
+		return outcome.print(target, report)
+	}))
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"golang.org/x/term"
+
+	"cx/cmd/cx-repair/internal/mend"
+	"cx/cmd/cx-repair/internal/progress"
+	"cx/lib/address"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/local"
+	"cx/lib/record"
+)
+
+// selection is the threads that a subcommand works on.
+type selection struct {
+	All  bool `long:"all" description:"Every thread of the home, archived ones too"`
+	Args struct {
+		Threads []string `positional-arg-name:"THREAD"`
+	} `positional-args:"yes"`
+}
+
+// A job is what a subcommand does with one thread.
+type job func(context.Context, *mend.Workshop, mend.Target) error
+
+// each does a job for each selected thread. One that fails does not stop the rest.
+func (s *selection) each(ctx context.Context, tool *cli.Tool, all func(*mend.Workshop) ([]mend.Target, error), do job) error {
+	if s.All == (len(s.Args.Threads) > 0) {
+		return fault.Usage.Errorf("name a THREAD, or give --all, but not both")
+	}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		ctx = progress.On(ctx, os.Stderr)
+	}
+	r := runner{tool: tool, do: do, workshops: map[home.Dir]*mend.Workshop{}}
+	defer r.close()
+	if s.All {
+		return r.all(ctx, all)
+	}
+	for arg := range tool.Threads(ctx, s.Args.Threads) {
+		if workshop, target, err := r.resolve(ctx, arg); err != nil {
+			tool.Fail(arg, err)
+		} else if err := r.run(ctx, workshop, target); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+type runner struct {
+	tool      *cli.Tool
+	do        job
+	workshops map[home.Dir]*mend.Workshop
+}
+
+func (r *runner) workshop(dir home.Dir) *mend.Workshop {
+	if r.workshops[dir] == nil {
+		r.workshops[dir] = mend.New(dir, func(thread, text string) {
+			_ = r.tool.Out.Write(&record.Notice{Thread: thread, Text: text}) // the flush after the job reports a failure
+		})
+	}
+	return r.workshops[dir]
+}
+
+func (r *runner) close() {
+	for _, workshop := range r.workshops {
+		workshop.Close()
+	}
+}
+
+func (r *runner) all(ctx context.Context, list func(*mend.Workshop) ([]mend.Target, error)) error {
+	if _, err := os.Stat(string(r.tool.Home)); err != nil {
+		return fault.NotFound.Errorf("there is no Codex home: %w; set CODEX_HOME", err)
+	}
+	workshop := r.workshop(r.tool.Home)
+	targets, err := list(workshop)
+	for i := 0; err == nil && i < len(targets); i++ {
+		err = r.run(ctx, workshop, targets[i])
+	}
+	return err
+}
+
+func (r *runner) run(ctx context.Context, workshop *mend.Workshop, target mend.Target) error {
+	if err := r.do(ctx, workshop, target); ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		r.tool.Fail(target.Address, err)
+	}
+	return r.tool.Out.Flush()
+}
+
+// resolve finds a thread's files. A path into another home is worked on with that
+// home's locks, index and forks.
+func (r *runner) resolve(ctx context.Context, arg string) (*mend.Workshop, mend.Target, error) {
+	thread, err := address.Parse(r.tool.Home, arg)
+	if err != nil {
+		return nil, mend.Target{}, err
+	} else if thread.Host != address.Local {
+		return nil, mend.Target{}, fault.Unsupported.Errorf("%s is not on this machine; run cx-repair where its files are", arg)
+	}
+	files := local.Source{Home: r.tool.Home}
+	name, err := files.Resolve(ctx, thread.Name)
+	if err != nil {
+		return nil, mend.Target{}, err
+	}
+	file, err := files.File(name)
+	if err != nil {
+		return nil, mend.Target{}, err
+	}
+	dir := r.tool.Home
+	if !address.IsID(name) {
+		file, dir = mend.Locate(file, dir)
+	}
+	target, err := r.workshop(dir).Target(name, file)
+	return r.workshop(dir), target, err
+}

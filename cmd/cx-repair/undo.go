@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+
+	"cx/cmd/cx-repair/internal/change"
+	"cx/cmd/cx-repair/internal/mend"
+	"cx/lib/cli"
+	"cx/lib/display"
+	"cx/lib/record"
+)
+
+type undoCommand struct{ selection }
+
+func (u *undoCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	// Naming two threads of one family must not go back two steps.
+	var undone []*change.Change
+	return u.each(ctx, tool, (*mend.Workshop).Changed, func(ctx context.Context, w *mend.Workshop, target mend.Target) error {
+		for _, c := range undone {
+			if target.In(c) {
+				return nil
+			}
+		}
+		c, err := w.Undo(ctx, target)
+		if err != nil {
+			return err
+		}
+		undone = append(undone, c)
+		return tool.Out.Write(backupOf(target, c, backupRestored, 0))
+	})
+}
+
+type forgetCommand struct{ selection }
+
+func (f *forgetCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	return f.each(ctx, tool, (*mend.Workshop).Changed, func(ctx context.Context, w *mend.Workshop, target mend.Target) error {
+		return w.Forget(ctx, target, func(c *change.Change, bytes int64) {
+			_ = tool.Out.Write(backupOf(target, c, backupRemoved, bytes)) // the flush after the job reports a failure
+		})
+	})
+}
+
+// The states of a backup.
+const (
+	backupKept     = "kept"
+	backupRestored = "restored"
+	backupRemoved  = "removed"
+)
+
+// backup tells what has become of the earlier bytes of a change.
+type backup struct {
+	Thread string   `json:"thread"`
+	State  string   `json:"state"`
+	Action string   `json:"action"`
+	Files  []string `json:"files"`
+	Path   string   `json:"path,omitempty"`
+	Bytes  int64    `json:"bytes,omitempty"`
+	Free   string   `json:"free,omitempty"`
+}
+
+func backupOf(target mend.Target, c *change.Change, state string, bytes int64) *backup {
+	b := &backup{Thread: target.Address, State: state, Action: c.Action, Bytes: bytes}
+	for _, f := range c.Files {
+		b.Files = append(b.Files, f.Path)
+	}
+	if state == backupKept {
+		b.Path, b.Free = c.Dir, "cx-repair forget "+target.Address
+	}
+	return b
+}
+
+func (*backup) Type() record.Type { return "backup" }
+
+func (b *backup) Show(p *display.Printer) {
+	thread := display.Cyan.Of(display.ShortID(b.Thread))
+	switch b.State {
+	case backupKept:
+		p.Line(thread, display.Plain.Sprintf("backup of %s in %s", size(b.Bytes), b.Path))
+		p.Line(display.Dim.Sprintf("cx-repair undo %s restores it; %s frees its space", b.Thread, b.Free))
+	case backupRestored:
+		p.Line(thread, display.Green.Sprintf("undid the %s", b.Action))
+	default:
+		p.Line(thread, display.Plain.Sprintf("removed the backup of a %s, %s", b.Action, size(b.Bytes)))
+	}
+}
