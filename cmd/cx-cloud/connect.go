@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"os"
 	"strings"
 	"time"
@@ -38,7 +39,7 @@ func (connectCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	}
 	server := serve.New(appserver.NewLines(tool.Stdin, os.Stdout), "cx-cloud/"+cli.Version)
 	w := writer{services, polled.New(server, period, readers...)}
-	serve.Handle(server, appserver.HostedStart, w.create)
+	serve.Handle(server, startThread, w.create)
 	serve.Handle(server, appserver.TurnStart, w.startTurn)
 	serve.Handle(server, appserver.TurnSteer, w.steer)
 	serve.Handle(server, appserver.TurnInterrupt, w.interrupt)
@@ -52,16 +53,23 @@ type writer struct {
 	host *polled.Host
 }
 
-func (w writer) create(ctx context.Context, params appserver.HostedStartParams) (none appserver.HostedStartResult, err error) {
-	if params.ProjectID != "" {
-		return none, fault.Usage.Errorf("a cloud thread cannot be created in a project; see cx-cloud assign")
+const startThread appserver.Method[startParams, appserver.HostedStartResult] = "thread/start"
+
+type startParams struct {
+	appserver.HostedStartParams
+	Config map[string]json.RawMessage `json:"config"`
+}
+
+func (w writer) create(ctx context.Context, params startParams) (none appserver.HostedStartResult, err error) {
+	if params.ProjectID != "" || params.Cwd != "" || len(params.Config) > 0 {
+		return none, fault.Usage.Errorf("a cloud thread takes no --project, --cwd or --effort: its environment decides")
 	}
 	environment, service, err := w.environment(ctx, params.Environment)
 	if err != nil {
 		return none, err
 	}
 	params.Branch = strings.TrimSpace(params.Branch)
-	return service.Create(ctx, environment, params)
+	return service.Create(ctx, environment, params.HostedStartParams)
 }
 
 func (w writer) startTurn(ctx context.Context, params appserver.TurnStartParams) (appserver.TurnResult, error) {

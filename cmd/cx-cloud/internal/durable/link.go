@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,9 @@ import (
 )
 
 const patience = 30 * time.Second
+
+// errNoHistory is how Codex says that a thread has had no message yet.
+var errNoHistory = errors.New("the thread has no history yet")
 
 // link is a connection that is opened when it is needed.
 type link struct {
@@ -100,6 +104,8 @@ func explain(method string, err error) error {
 		return nil
 	case !refused:
 		return fault.Unreachable.Errorf("the link to the cloud's durable threads broke: %w", err)
+	case strings.Contains(refusal.Message, "not materialized"):
+		return errNoHistory
 	}
 	bare := &appserver.Error{Code: refusal.Code, Message: fmt.Sprintf("%s: the cloud answers with error %d", method, refusal.Code)}
 	if refusal.Code == appserver.CodeInternal || refusal.Code == appserver.CodeOverloaded {

@@ -115,9 +115,6 @@ func newestTurns(id, cursor string, limit int) appserver.TurnsListParams {
 // that are known to have ended.
 func (t *Threads) turns(ctx context.Context, id string, ended []appserver.Turn) ([]appserver.Turn, error) {
 	const method, few = string(appserver.TurnsList), 3
-	if _, unused := t.unused.Load(id); unused {
-		return nil, nil // and Codex would refuse to list them
-	}
 	var newer []appserver.Turn
 	seen := map[string]bool{"": true}
 	for turn, err := range list[appserver.Turn](ctx, &t.reads, method, func(cursor string) any {

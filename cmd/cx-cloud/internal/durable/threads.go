@@ -8,6 +8,7 @@ package durable
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"iter"
 	"net/url"
 	"slices"
@@ -34,7 +35,6 @@ type Threads struct {
 	writing sync.Mutex
 	writes  link // closed after each message, since starting a turn subscribes to it
 
-	unused   sync.Map // the ids of the threads that were created here and have had no message
 	verdicts sync.Map // of listed threads that have ended, by id: the thread as it was judged
 }
 
@@ -79,7 +79,9 @@ func list[T any](ctx context.Context, l *link, method string, params func(cursor
 }
 
 func pageOf[T any](ctx context.Context, l *link, method string, params any) (page appserver.Page[T], err error) {
-	if err = l.read(ctx, method, params, &page); err == nil && page.Data == nil {
+	if err = l.read(ctx, method, params, &page); errors.Is(err, errNoHistory) {
+		return page, nil
+	} else if err == nil && page.Data == nil {
 		err = cloud.Missing(method, "data")
 	}
 	return page, err

@@ -3,7 +3,6 @@ package durable
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -77,7 +76,6 @@ func (t *Threads) Create(ctx context.Context, in cloud.Environment, params appse
 	if err != nil {
 		return none, err
 	}
-	t.unused.Store(reply.Thread.ID, true)
 	return appserver.HostedStartResult{Thread: judged(reply.Thread.public(), nil)}, nil
 }
 
@@ -126,9 +124,6 @@ func (t *Threads) Send(ctx context.Context, message cloud.Message) (string, erro
 		appserver.TurnSteerResult
 	}
 	err = t.writes.write(ctx, method, params, &reply)
-	if err == nil || errors.Is(err, fault.Unknown) {
-		t.unused.Delete(thread.ID)
-	}
 	turn := reply.Turn.ID + reply.TurnID
 	switch {
 	case err != nil:
@@ -142,9 +137,6 @@ func (t *Threads) Send(ctx context.Context, message cloud.Message) (string, erro
 }
 
 func (t *Threads) admit(ctx context.Context, message cloud.Message) error {
-	if _, unused := t.unused.Load(message.Thread); unused {
-		return message.Admits(nil)
-	}
 	last, err := pageOf[appserver.Turn](ctx, &t.reads, string(appserver.TurnsList), newestTurns(message.Thread, "", 1))
 	if err != nil {
 		return err
