@@ -1,0 +1,131 @@
+package rules
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/record"
+)
+
+// event is a record, with the fields that the engine itself looks at.
+type event struct {
+	record.Place
+	kind   record.Type
+	fields map[string]any // jq takes no structs
+	json   []byte
+}
+
+func newEvent(raw *record.Raw, now time.Time) (*event, error) {
+	e := &event{kind: raw.Kind, json: raw.JSON}
+	if err := json.Unmarshal(raw.JSON, &e.fields); err != nil {
+		return nil, fault.BadInput.Errorf("bad %s record: %w", raw.Kind, err)
+	}
+	e.Place = record.Place{Thread: raw.Thread, Turn: e.field("turn"), Cursor: e.field("cursor"), Time: now}
+	if text := cmp.Or(e.field("time"), e.field("updated")); text != "" {
+		var err error
+		if e.Time, err = time.Parse(time.RFC3339, text); err != nil {
+			return nil, fault.BadInput.Errorf("bad %s record: %w", raw.Kind, err)
+		}
+	}
+	return e, nil
+}
+
+func (e *event) field(name string) string {
+	text, _ := e.fields[name].(string)
+	return text
+}
+
+func (e *event) activity() record.Activity { return record.Activity(e.field("status")) }
+
+func (e *event) isTurn(state record.TurnState) bool {
+	return e.kind == record.TypeTurn && e.field("state") == string(state)
+}
+
+// isActivity reports whether the thread itself did something.
+func (e *event) isActivity() bool {
+	return e.kind != record.TypeReceipt && e.kind != record.TypeError && e.kind != record.TypeNotice
+}
+
+// isState reports whether the record says how things are, not what happened.
+func (e *event) isState() bool { return e.kind == record.TypeStatus || e.kind == record.TypeApproval }
+
+// isPresent reports whether the record tells of a turn under way, however long
+// ago that last did anything.
+func (e *event) isPresent() bool { return e.kind == record.TypeApproval || e.activity().Busy() }
+
+func (e *event) userSpoke() bool {
+	return e.kind == record.TypeUser && !gate.FromSupervisor(e.field("text"))
+}
+
+func (e *event) saidBy(supervisor string) bool {
+	if e.kind != record.TypeUser {
+		return false
+	}
+	label, _ := gate.ReadLabel(e.field("text"))
+	return label.Supervisor == supervisor
+}
+
+// identity is the same wherever and whenever the event is read.
+func (e *event) identity() string {
+	switch {
+	case e.kind == record.TypeApproval && e.field("id") != "":
+		return digest(e.Thread, e.field("id"))
+	case e.field("status") != "" && !e.isPresent() && e.Turn != "":
+		// The cursor would not do: Codex writes lines after a turn has ended.
+		return digest(e.Thread, e.Turn, e.field("status"))
+	case e.Cursor != "":
+		return digest(e.Thread, e.Cursor, string(e.kind), e.field("id"), e.field("state"), e.field("status"))
+	}
+	return digest(string(e.json))
+}
+
+// impliedStatus returns the status that a watcher prints after a turn record.
+func (e *event) impliedStatus(before *event) *event {
+	state := record.TurnState(e.field("state"))
+	activity := record.Idle
+	switch state {
+	case record.TurnStarted:
+		activity = record.Running
+	case record.TurnFailed:
+		activity = record.Failed
+	}
+	fields := map[string]any{"type": string(record.TypeStatus), "status": string(activity), "last_turn": string(state)}
+	for name, value := range e.fields {
+		if name != "type" && name != "state" {
+			fields[name] = value
+		}
+	}
+	if parent := before.field("parent"); parent != "" {
+		fields["parent"] = parent
+	}
+	return &event{Place: e.Place, kind: record.TypeStatus, fields: fields, json: fmt.Appendf(nil, "status %s", e.json)}
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:8])
+}
+
+// eventsOf returns the records in a digest, with every field that they came with.
+func eventsOf(raw *record.Raw) ([]*record.Raw, error) {
+	var held struct{ Events []json.RawMessage }
+	if err := json.Unmarshal(raw.JSON, &held); err != nil {
+		return nil, fault.BadInput.Errorf("bad digest record: %w", err)
+	}
+	var events []*record.Raw
+	for _, object := range held.Events {
+		parsed, err := record.Parse(object)
+		if err != nil {
+			return events, fault.BadInput.Errorf("bad digest record: %w", err)
+		}
+		events = append(events, parsed)
+	}
+	return events, nil
+}

@@ -1,0 +1,208 @@
+package rules
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/gate"
+)
+
+const (
+	maxFileBytes = 1 << 20
+	maxCount     = 1000
+)
+
+// Rule is one [[rule]] of a file, ready to run. cx-rules(5) explains the fields.
+type Rule struct {
+	name           string
+	when, by       *expression
+	reset, after   *expression
+	text           template
+	notice         bool
+	mode, kind     string
+	count, budget  int
+	backoff        float64
+	afterInterrupt bool
+
+	within, silence, delay, maxDelay, cooldown, per, maxAge time.Duration
+}
+
+// spec is a rule as it is written. Durations and expressions stay strings, so
+// that each mistake in them can be reported in the same way.
+type spec struct {
+	Name, When, By, Reset, After string
+	Message, Notice, Mode, Kind  string
+	Within, Silence, Delay       string
+	Cooldown, Per                string
+	MaxDelay                     string `toml:"max_delay"`
+	MaxAge                       string `toml:"max_age"`
+	AfterInterrupt               bool   `toml:"after_interrupt"`
+	Count, Budget                *int
+	Backoff                      *float64
+	Enabled                      *bool
+}
+
+// Read returns the enabled rules of a file. It checks the others too.
+func Read(path string, file io.Reader) ([]*Rule, error) {
+	data, err := io.ReadAll(io.LimitReader(cli.Text(file), maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	} else if len(data) > maxFileBytes {
+		return nil, fault.BadInput.Errorf("%s is longer than %d MiB, so it is no rules file", path, maxFileBytes>>20)
+	}
+	var document struct{ Rule []spec }
+	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&document); err != nil {
+		return nil, tomlError(path, err)
+	}
+	var rules []*Rule
+	taken := map[string]bool{}
+	for i, spec := range document.Rule {
+		var c checker
+		rule := c.rule(spec)
+		c.require(!taken[rule.name], "name", "another rule is named %q; give each its own name", rule.name)
+		if c.err != nil {
+			return nil, fault.BadInput.Errorf("%s:%d: %s: %w", path, lineOf(data, i, c.key), c.key, c.err)
+		}
+		if taken[rule.name] = true; valueOr(spec.Enabled, true) {
+			rules = append(rules, rule)
+		}
+	}
+	if len(rules) == 0 {
+		return nil, fault.BadInput.Errorf("%s has no enabled [[rule]]; see cx-rules(5)", path)
+	}
+	return rules, nil
+}
+
+func tomlError(path string, err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		first := unknown.Errors[0]
+		line, _ := first.Position()
+		return fault.BadInput.Errorf("%s:%d: unknown key %q; cx-rules(5) lists the keys of a [[rule]]", path, line, strings.Join(first.Key(), "."))
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		return fault.BadInput.Errorf("%s:%d: %s; see cx-rules(5)", path, line, plainly(bad))
+	}
+	return fault.BadInput.Errorf("%s: %w", path, err)
+}
+
+// plainly words a mismatch of types without the names of our Go types.
+func plainly(err *toml.DecodeError) string {
+	text := strings.TrimPrefix(err.Error(), "toml: ")
+	mismatch, _, _ := strings.Cut(text, " into struct field ")
+	if mismatch == text {
+		return text
+	}
+	hint := "numbers, true and false take no quotes"
+	if strings.HasSuffix(text, "string") {
+		hint = `text takes quotes, and a duration a unit too, as in "30s"`
+	}
+	return mismatch + " here: " + hint
+}
+
+// lineOf returns the line of a key in the rule with this index or, if the rule
+// lacks that key, the line on which the rule begins.
+func lineOf(data []byte, index int, key string) int {
+	var parser unstable.Parser
+	line, current := 1, -1
+	for parser.Reset(data); parser.NextExpression(); {
+		node := parser.Expression()
+		keys := node.Key()
+		keys.Next()
+		header := node.Kind == unstable.ArrayTable
+		if header {
+			current++
+		}
+		if current == index && (header || strings.EqualFold(string(keys.Node().Data), key)) {
+			line = parser.Shape(keys.Node().Raw).Start.Line
+		}
+	}
+	return line
+}
+
+// checker turns a spec into a rule, and keeps the first mistake.
+type checker struct {
+	key string
+	err error
+}
+
+func (c *checker) rule(s spec) *Rule {
+	const messageBudget, noticeBudget = 3, 100
+	r := &Rule{
+		name: gate.Normal(s.Name), notice: s.Notice != "", mode: gate.Normal(s.Mode), kind: gate.Normal(s.Kind),
+		when: c.expression("when", s.When), by: c.expression("by", s.By),
+		reset: c.expression("reset", s.Reset), after: c.expression("after", s.After),
+		count: valueOr(s.Count, 1), budget: valueOr(s.Budget, messageBudget), backoff: valueOr(s.Backoff, 1),
+		within: c.duration("within", s.Within, time.Hour), silence: c.duration("silence", s.Silence, 0),
+		delay: c.duration("delay", s.Delay, 0), maxDelay: c.duration("max_delay", s.MaxDelay, 24*time.Hour),
+		cooldown: c.duration("cooldown", s.Cooldown, 0), per: c.duration("per", s.Per, 24*time.Hour),
+		maxAge: c.duration("max_age", s.MaxAge, 6*time.Hour), afterInterrupt: s.AfterInterrupt,
+	}
+	if r.notice {
+		r.text, r.budget = c.template("notice", s.Notice), valueOr(s.Budget, noticeBudget)
+	} else {
+		r.text = c.template("message", s.Message)
+	}
+	modes := []string{"auto", "steer", "turn", "queue", "inbox"}
+	c.require(gate.CheckName(r.name) == nil, "name", "a rule needs a name of 1 to 64 letters, digits, dots, dashes and underscores")
+	c.require(r.when != nil, "when", "a rule needs a jq condition")
+	c.require(strings.TrimSpace(s.Message+s.Notice) != "", "message", "a rule needs a message or a notice")
+	c.require(s.Message == "" || s.Notice == "", "notice", "a rule has a message or a notice, not both; write two rules")
+	c.require(r.mode == "" || slices.Contains(modes, r.mode), "mode", "choose from %v", modes)
+	c.require(r.kind == "" || slices.Contains(gate.Kinds, r.kind), "kind", "choose from %v", gate.Kinds)
+	c.require(1 <= r.count && r.count <= maxCount, "count", "must be from 1 to %d", maxCount)
+	c.require(r.count > 1 || s.Within == "", "within", "needs a count of 2 or more")
+	c.require(r.count > 1 || r.reset == nil, "reset", "needs a count of 2 or more")
+	c.require(r.within > 0, "within", "must be more than 0s")
+	c.require(1 <= r.budget && r.budget <= maxCount, "budget", "must be from 1 to %d; enabled = false switches a rule off", maxCount)
+	c.require(r.per > 0, "per", "must be more than 0s")
+	c.require(r.backoff >= 1, "backoff", "must be a factor of 1 or more")
+	c.require(r.backoff == 1 || r.delay > 0, "backoff", "needs a delay to multiply")
+	return r
+}
+
+func (c *checker) require(ok bool, key, format string, args ...any) {
+	if !ok && c.err == nil {
+		c.key, c.err = key, fmt.Errorf(format, args...)
+	}
+}
+
+func (c *checker) duration(key, text string, otherwise time.Duration) time.Duration {
+	const longest = 366 * 24 * time.Hour
+	d, err := time.ParseDuration(cmp.Or(gate.Normal(text), otherwise.String()))
+	c.require(err == nil && 0 <= d && d <= longest, key, "%q is no duration; write it as 30s, 10m or 1h30m, up to a year", text)
+	return d
+}
+
+func (c *checker) expression(key, text string) *expression {
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	e, err := compile(text)
+	c.require(err == nil, key, "%w", err)
+	return e
+}
+
+func (c *checker) template(key, text string) template {
+	t, err := parseTemplate(text)
+	c.require(err == nil, key, "%w", err)
+	return t
+}
+
+func valueOr[T any](value *T, otherwise T) T {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}
