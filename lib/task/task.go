@@ -191,13 +191,7 @@ func (s Store) current(id string) (*Task, error) {
 	return t, err
 }
 
-func (s Store) find(id string) (*Task, error) {
-	entries, err := s.tasks.Shard(id).Where("task", id)
-	if len(entries) == 0 {
-		return nil, err
-	}
-	return &entries[len(entries)-1], nil
-}
+func (s Store) find(id string) (*Task, error) { return s.tasks.Shard(id).Last("task", id) }
 
 func (t *Task) check(origin string) error {
 	if t.Origin != origin {
