@@ -173,18 +173,22 @@ func Drain(ctx context.Context, dir home.Dir, name string) error {
 
 // UntilStopped returns a context that ends once the named supervisor is stopped
 // or orphaned, with the refusal as its cause. It returns ctx itself for the
-// user, whose name is "".
+// user, whose name is "". Meanwhile the supervisor counts as watching.
 func UntilStopped(ctx context.Context, dir home.Dir, name string) (context.Context, context.CancelFunc) {
 	const interval = 200 * time.Millisecond // a launcher's death changes no file, so it has to be polled
 	if name == "" {
 		return ctx, func() {}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
+	var noted time.Time
 	check := func() {
 		if s, err := Load(dir, name); err != nil {
 			cancel(err)
 		} else if s.State == Stopped || s.State == Orphaned {
 			cancel(s.Refusal())
+		} else if time.Since(noted) > 25*interval {
+			noted = time.Now()
+			_ = os.WriteFile(watchedPath(dir, name), nil, store.FileMode) // only a sign of life
 		}
 	}
 	check()
@@ -199,3 +203,14 @@ func UntilStopped(ctx context.Context, dir home.Dir, name string) (context.Conte
 	}()
 	return ctx, func() { cancel(nil) }
 }
+
+// Watched returns about when the supervisor last watched, or the zero time.
+func Watched(dir home.Dir, name string) time.Time {
+	info, err := os.Stat(watchedPath(dir, name))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime().UTC()
+}
+
+func watchedPath(dir home.Dir, name string) string { return dir.State(folder, name+".watched") }

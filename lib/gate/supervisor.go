@@ -56,6 +56,7 @@ type Supervisor struct {
 	Thread    string    `json:"thread,omitempty"`
 	About     string    `json:"about,omitempty"` // the policy, the goal or the rules file
 	Parent    string    `json:"parent,omitempty"`
+	Children  []string  `json:"children,omitempty"`
 	Approves  bool      `json:"approves,omitempty"`
 	Launchers []int     `json:"launchers,omitempty"` // process ids; see [LauncherPath]
 	Made      []string  `json:"made,omitempty"`      // threads

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// ownsSignals marks a command that passes signals on to its child.
+type ownsSignals struct{}
+
+// OwnsSignals implements [cli.SignalOwner].
+func (ownsSignals) OwnsSignals() {}
+
+// newChild returns a command with this process's input and output.
+func newChild(argv []string) *exec.Cmd {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd
+}
+
+// runChild runs a command, passes signals on to it, and returns its exit status
+// as a shell would. When ctx ends, the command is ended too, and the error is
+// the cause.
+func runChild(ctx context.Context, cmd *exec.Cmd) (status int, err error) {
+	const grace = 2 * time.Second
+	// In a group of its own, the command can be ended with all that it started,
+	// but it could not read the terminal.
+	foreground := inForeground()
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: !foreground}, grace
+	signals := catchSignals()
+	defer signal.Stop(signals)
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	pass := func(s os.Signal) { // a failure means that the command has ended
+		if foreground {
+			_ = cmd.Process.Signal(s)
+		} else {
+			_ = syscall.Kill(-cmd.Process.Pid, s.(syscall.Signal))
+		}
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	var overdue <-chan time.Time
+	for cancelled := ctx.Done(); ; {
+		select {
+		case s := <-signals:
+			// The terminal has sent these to the command too, and a second Ctrl-C would quit an agent.
+			if !foreground || s != syscall.SIGINT && s != syscall.SIGQUIT {
+				pass(s)
+			}
+		case <-cancelled:
+			pass(syscall.SIGTERM)
+			cancelled, overdue = nil, time.After(grace)
+		case <-overdue:
+			pass(syscall.SIGKILL)
+		case err := <-ended:
+			if cancelled == nil && ctx.Err() != nil {
+				pass(syscall.SIGKILL) // whatever it left behind
+				return 0, context.Cause(ctx)
+			}
+			return exitStatus(cmd, err)
+		}
+	}
+}
+
+func catchSignals() chan os.Signal {
+	signals := make(chan os.Signal, 4)
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM} {
+		if !signal.Ignored(s) { // as under nohup, which must hold for the command too
+			signal.Notify(signals, s)
+		}
+	}
+	return signals
+}
+
+func exitStatus(cmd *exec.Cmd, err error) (int, error) {
+	const signalled = 128
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited && !errors.Is(err, exec.ErrWaitDelay) {
+		return 0, err
+	}
+	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return signalled + int(status.Signal()), nil
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
+
+// inForeground reports whether the keys of a terminal signal this process.
+func inForeground() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && group == syscall.Getpgrp()
+}

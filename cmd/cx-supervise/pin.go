@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"cx/cmd/cx-supervise/internal/tree"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/store"
+)
+
+var programs = []string{"cx-cloud", "cx-pty", "cx-read", "cx-remote", "cx-repair", "cx-send", "cx-supervise", "cx-watch"}
+
+// pin returns a folder with a copy of the programs beside this one, so that an
+// upgrade cannot change them under a running agent. A copy is never overwritten.
+func pin(ctx context.Context, dir home.Dir) (string, error) {
+	self, err := home.Self()
+	if err != nil {
+		return "", err
+	}
+	from := filepath.Dir(self)
+	var present []string
+	for _, name := range programs {
+		if _, err := os.Stat(filepath.Join(from, name)); err == nil {
+			present = append(present, name)
+		}
+	}
+	wanted, err := digestOf(ctx, from, present)
+	if err != nil {
+		return "", err
+	}
+	saved := dir.State("bin", filepath.Base(cli.Version)+"-"+wanted[:12])
+	if _, err := os.Stat(saved); errors.Is(err, fs.ErrNotExist) {
+		if err := saveCopy(from, saved, present); err != nil {
+			return "", err
+		}
+	}
+	if found, err := digestOf(ctx, saved, present); err != nil || found != wanted {
+		return "", fault.Damaged.Errorf("the saved copy of cx in %s has been changed; remove that folder, or use --use-path", saved)
+	}
+	return saved, nil
+}
+
+func digestOf(ctx context.Context, folder string, names []string) (string, error) {
+	snapshot, err := tree.Scan(ctx, tree.Selection{Cwd: folder, Paths: names}, "", func() *tree.Snapshot { return &tree.Snapshot{} })
+	if err != nil {
+		return "", err
+	}
+	return snapshot.Digest, nil
+}
+
+func saveCopy(from, to string, names []string) error {
+	lock, err := store.Lock(context.Background(), filepath.Join(filepath.Dir(to), "lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(to); err == nil {
+		return nil // another launcher was first
+	}
+	partial := filepath.Join(filepath.Dir(to), "partial")
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	for _, name := range names {
+		program, err := os.ReadFile(filepath.Join(from, name))
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(partial, name)
+		if err := errors.Join(store.WriteFile(path, program), os.Chmod(path, store.DirMode)); err != nil {
+			return err
+		}
+	}
+	return os.Rename(partial, to)
+}
