@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"cx/cmd/cx-supervise/internal/table"
 	"cx/lib/address"
 	"cx/lib/cli"
 	"cx/lib/fault"
@@ -89,14 +90,27 @@ func tidyName(what string, name *string) error {
 	return tidy(what, name, longestName)
 }
 
-// listing holds the flags of every list.
-type listing struct {
-	All   bool `long:"all" description:"Also list those that are closed"`
+// page is the flag of every list.
+type page struct {
 	Limit uint `long:"limit" default:"20" value-name:"N" description:"List at most this many; 0 for no limit"`
 }
 
-// firstOf returns as many rows as a listing allows, and says if there are more.
-func firstOf[T any](tool *cli.Tool, l listing, rows iter.Seq2[T, error]) (first []T, _ error) {
+// listing holds the flags of a list of records that come to an end.
+type listing struct {
+	page
+	All bool `long:"all" description:"Also list those that are closed"`
+}
+
+// rowsOf returns the rows of a table that a listing asks for.
+func rowsOf[T any](ctx context.Context, l listing, t table.Table[T], closed func(*T) (bool, error)) iter.Seq2[*T, error] {
+	if l.All {
+		return t.All()
+	}
+	return t.Open(ctx, closed)
+}
+
+// firstOf returns as many rows as fit a page, and says if there are more.
+func firstOf[T any](tool *cli.Tool, l page, rows iter.Seq2[T, error]) (first []T, _ error) {
 	for row, err := range rows {
 		if err != nil {
 			return nil, err

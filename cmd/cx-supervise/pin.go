@@ -47,7 +47,7 @@ func pin(ctx context.Context, dir home.Dir) (string, error) {
 }
 
 func digestOf(ctx context.Context, folder string, names []string) (string, error) {
-	snapshot, err := tree.Scan(ctx, tree.Selection{Cwd: folder, Paths: names}, "", func() *tree.Snapshot { return &tree.Snapshot{} })
+	snapshot, err := tree.Scan(ctx, tree.Selection{Cwd: folder, Paths: names}, "", nothingKnown)
 	if err != nil {
 		return "", err
 	}

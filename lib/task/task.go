@@ -48,7 +48,7 @@ var OtherOrigin = fault.Kind{Code: "other_origin", Exit: fault.ExitRefused}
 // Task is one piece of delegated work.
 type Task struct {
 	ID      string    `json:"task"`
-	Origin  string    `json:"origin"`           // a label, usually a thread's address
+	Origin  string    `json:"origin,omitempty"` // a label, usually a thread's address
 	Thread  string    `json:"thread,omitempty"` // who does the work
 	Key     string    `json:"key,omitempty"`    // of the message that asked for it
 	Title   string    `json:"title,omitempty"`

@@ -81,6 +81,12 @@ func (t Table[T]) Change(ctx context.Context, id string, edit func(*T) (*T, erro
 	return row, shard.Append(ctx, line[T]{id, row, totals})
 }
 
+// Put stores a row, in place of any with its id.
+func (t Table[T]) Put(ctx context.Context, id string, row *T) error {
+	_, err := t.Change(ctx, id, func(*T) (*T, error) { return row, nil })
+	return err
+}
+
 // surface makes sure that [Table.Open] looks at a row.
 func (t Table[T]) surface(ctx context.Context, id string) error {
 	for last, err := range t.index("open").Backward() {

@@ -1,0 +1,22 @@
+package task
+
+import (
+	"cmp"
+	"strings"
+
+	"cx/lib/address"
+	"cx/lib/gate"
+)
+
+// Origin returns who asks, given the value of an --origin flag. A thread or a
+// supervisor is known by its environment, and cannot ask as another.
+func Origin(flag string) (string, error) {
+	if flag = strings.TrimSpace(flag); address.IsID(flag) {
+		flag = strings.ToLower(flag)
+	}
+	self := cmp.Or(address.Self(), gate.Self())
+	if self != "" && flag != "" && flag != self && flag != "self" {
+		return "", OtherOrigin.Errorf("this command runs for %s, and cannot ask as %q; leave out --origin", self, flag)
+	}
+	return cmp.Or(self, flag, "user"), nil
+}
