@@ -9,7 +9,6 @@ import (
 	"cx/lib/address"
 	"cx/lib/cli"
 	"cx/lib/display"
-	"cx/lib/fault"
 	"cx/lib/journal"
 	"cx/lib/notify"
 	"cx/lib/record"
@@ -108,7 +107,7 @@ func (c *inboxTake) Run(ctx context.Context, tool *cli.Tool) error {
 	}
 	waiting, cancel := cli.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	changes, err := journalChanges(waiting, tool)
+	changes, err := notify.Changes(waiting, journal.Open(tool.Home).FeedPath())
 	if err != nil {
 		return err
 	}
@@ -122,14 +121,6 @@ func (c *inboxTake) Run(ctx context.Context, tool *cli.Tool) error {
 			return context.Cause(waiting)
 		}
 	}
-}
-
-func journalChanges(ctx context.Context, tool *cli.Tool) (<-chan struct{}, error) {
-	feed, err := journal.Open(tool.Home).Feed(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return notify.Changes(ctx, feed.Path())
 }
 
 // take marks each message before it prints it, so that only one reader gets it.
@@ -182,13 +173,7 @@ func (c *inboxReject) Run(ctx context.Context, tool *cli.Tool) error {
 	if err := tidy("--reason", &c.Reason, longestNote); err != nil {
 		return err
 	}
-	entry, err := journal.Open(tool.Home).Update(ctx, strings.TrimSpace(c.Args.Key), func(e *journal.Entry) (bool, error) {
-		if e.Route != journal.Inbox || e.State == record.Answered {
-			return false, fault.Refused.Errorf("the message %q waits in no inbox, so it cannot be rejected", e.Key)
-		}
-		e.State, e.Reason = record.Dropped, "rejected: "+c.Reason
-		return true, nil
-	})
+	entry, err := journal.Open(tool.Home).Reject(ctx, strings.TrimSpace(c.Args.Key), c.Reason)
 	if err != nil {
 		return err
 	}

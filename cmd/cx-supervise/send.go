@@ -70,8 +70,7 @@ func decode(line []byte) record.Record {
 }
 
 // deliveries returns the journal's entries with these keys, after it has looked
-// for news of those that are still on their way. If that look fails, the entries
-// come as they were stored, with the error.
+// for news of those that are still on their way.
 func deliveries(ctx context.Context, tool *cli.Tool, keys ...string) (map[string]*journal.Entry, error) {
 	entries, err := journal.Open(tool.Home).GetAll(slices.DeleteFunc(keys, func(key string) bool { return key == "" }))
 	if err != nil {
@@ -83,15 +82,18 @@ func deliveries(ctx context.Context, tool *cli.Tool, keys ...string) (map[string
 			underWay = append(underWay, entry)
 		}
 	}
-	return entries, refresh(ctx, tool, underWay)
+	courier, done := newCourier(tool)
+	defer done()
+	return entries, courier.Refresh(ctx, underWay...)
 }
 
-func refresh(ctx context.Context, tool *cli.Tool, entries []*journal.Entry) error {
+func newCourier(tool *cli.Tool) (_ *delivery.Courier, done func()) {
 	all := hosts.New(tool.Home)
-	defer all.Close()
 	courier := delivery.New(tool.Home, all)
-	defer courier.Close()
-	return courier.Refresh(ctx, entries...)
+	return courier, func() {
+		courier.Close()
+		all.Close()
+	}
 }
 
 // stateOf returns how far a message has come. One that the journal lacks never left.

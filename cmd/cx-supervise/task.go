@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"cx/lib/delivery"
 	"cx/lib/fault"
 	"cx/lib/gate"
-	"cx/lib/hosts"
 	"cx/lib/journal"
 	"cx/lib/record"
 	"cx/lib/task"
@@ -115,7 +115,7 @@ func (c *taskStart) Run(ctx context.Context, tool *cli.Tool) error {
 		return fault.KeyInUse.Errorf("task %s was bound for other work; choose another --id", id)
 	}
 	receipt, failure := send(ctx, tool, m)
-	if receipt == nil {
+	if receipt == nil || errors.Is(failure, fault.KeyInUse) {
 		return failure
 	}
 	follow(t, receipt)
@@ -130,6 +130,8 @@ func follow(t *task.Task, r *record.Receipt) {
 		t.Status, t.Error = task.Failed, strings.TrimSuffix("the request did not arrive, and the same id sends it again: "+r.Reason, ": ")
 	case r.State == record.Unproven:
 		t.Status, t.Error = task.Unknown, r.Reason
+	case r.Outcome == record.TurnState(record.Crashed):
+		t.Status, t.Error = task.Unknown, "its turn never ended, because Codex crashed or was closed"
 	case r.State == record.Delivered:
 		t.Status = task.Running
 	case r.State != record.Answered:
@@ -143,54 +145,24 @@ func follow(t *task.Task, r *record.Receipt) {
 	}
 }
 
-// A tracker brings tasks up to date.
-type tracker struct {
-	hosts   *hosts.Hosts
-	courier *delivery.Courier
-}
-
-func newTracker(tool *cli.Tool) tracker {
-	all := hosts.New(tool.Home)
-	return tracker{all, delivery.New(tool.Home, all)}
-}
-
-func (k tracker) close() {
-	k.courier.Close()
-	k.hosts.Close()
-}
-
 // update follows the message of a task that has one and no stored outcome.
-func (k tracker) update(ctx context.Context, t *task.Task) error {
+func update(ctx context.Context, courier *delivery.Courier, t *task.Task) error {
 	if t.Key == "" || t.Status.Finished() {
 		return nil
 	}
-	entry, err := k.courier.Journal.Get(t.Key)
+	entry, err := courier.Journal.Get(t.Key)
 	if entry == nil {
 		follow(t, &record.Receipt{State: record.NotSent})
 		return err
 	}
 	if !entry.Settled() && entry.Route != journal.Inbox {
-		if err := k.courier.Refresh(ctx, entry); err != nil {
+		if err := courier.Refresh(ctx, entry); err != nil {
 			return err
 		}
 	}
-	if follow(t, entry.Receipt()); t.Status != task.Running || entry.Route == journal.Inbox {
-		return nil
-	}
-	thread, err := k.hosts.Resolve(ctx, t.Thread)
-	if err != nil {
-		return err
-	}
-	status, err := thread.Source.Status(ctx, thread.Address.Name)
-	if err == nil && (status.Status == record.Crashed || status.Turn != entry.Turn && entry.Turn != "" && k.stillOpen(ctx, entry)) {
-		t.Status, t.Error = task.Unknown, "its turn never ended, because Codex crashed or was closed"
-	}
+	err = courier.Journal.LoadAnswers(entry)
+	follow(t, entry.Receipt())
 	return err
-}
-
-// stillOpen looks once more, since the turn may have ended just before the next began.
-func (k tracker) stillOpen(ctx context.Context, entry *journal.Entry) bool {
-	return k.courier.Refresh(ctx, entry) == nil && entry.State == record.Delivered
 }
 
 type taskResult struct {
@@ -227,15 +199,15 @@ func (c *taskResult) Run(ctx context.Context, tool *cli.Tool) error {
 
 // await returns the task as it stands or, if asked, once it is no longer under way.
 func (c *taskResult) await(ctx context.Context, tool *cli.Tool, origin string) (*task.Task, error) {
-	k := newTracker(tool)
-	defer k.close()
+	courier, done := newCourier(tool)
+	defer done()
 	waiting, cancel := cli.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	var stirs <-chan struct{}
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		t, err := task.Open(tool.Home).Get(origin, strings.TrimSpace(c.Args.ID))
 		if err == nil {
-			err = k.update(ctx, t)
+			err = update(ctx, courier, t)
 		}
 		if err != nil {
 			return nil, err
@@ -243,7 +215,7 @@ func (c *taskResult) await(ctx context.Context, tool *cli.Tool, origin string) (
 			return t, nil
 		}
 		if thread, err := address.Parse(tool.Home, t.Thread); err == nil && t.Key != "" && stirs == nil {
-			stirs = k.courier.Stirs(waiting, thread)
+			stirs = courier.Stirs(waiting, thread)
 		}
 		select {
 		case <-stirs:
@@ -254,15 +226,8 @@ func (c *taskResult) await(ctx context.Context, tool *cli.Tool, origin string) (
 	}
 }
 
-// fetch completes a finished task with its answer, and notes that its origin has seen that.
+// fetch notes that a task's origin has seen the outcome.
 func fetch(ctx context.Context, tool *cli.Tool, t *task.Task) error {
-	if t.Key != "" && t.Status == task.Done && t.Result == "" {
-		receipt, err := ask[*record.Receipt](ctx, tool, nil, "cx-send", "--log", "--key="+t.Key)
-		if receipt == nil {
-			return cmp.Or(err, journal.NoSuchKey(t.Key))
-		}
-		follow(t, receipt)
-	}
 	t.Fetched = true
 	_, err := task.Open(tool.Home).Update(ctx, t.ID, func(stored *task.Task) error {
 		stored.Fetched = true
@@ -285,10 +250,10 @@ func (c *taskList) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	k := newTracker(tool)
-	defer k.close()
+	courier, done := newCourier(tool)
+	defer done()
 	for _, t := range tasks {
-		if err := k.update(ctx, t); err != nil {
+		if err := update(ctx, courier, t); err != nil {
 			t.Status, t.Error = task.Unknown, err.Error()
 			tool.Fail(t.Thread, err)
 		}
