@@ -12,6 +12,7 @@ import (
 
 func TestScripts(t *testing.T) {
 	codextest.Run(t, codextest.Commands{
+		"accept":         codextest.Define("", 0, accept),
 		"await-gone":     codextest.Define("FILE", 1, awaitGone),
 		"await-unloaded": codextest.Define("", 0, awaitUnloaded),
 	})
@@ -35,4 +36,19 @@ func awaitUnloaded(c codextest.Call) error {
 		}
 		return len(loaded.Data) == 0, err
 	})
+}
+
+// accept approves the next request, as the front end that owns the server would.
+func accept(c codextest.Call) error {
+	client := c.Script.Server(c.TestScript).Client
+	for {
+		select {
+		case <-c.Ctx.Done():
+			return c.Ctx.Err()
+		case event := <-client.Events():
+			if event.IsRequest() {
+				return client.Respond(c.Ctx, event.ID, appserver.ApprovalDecision{Decision: appserver.Accept})
+			}
+		}
+	}
 }

@@ -115,5 +115,6 @@ func (d *desk) changed(ctx context.Context, id string, status appserver.ThreadSt
 	case status.Type == appserver.StatusIdle || status.Type == appserver.StatusSystemError:
 		// Codex subscribes every client to a new sub-agent's thread, unasked.
 		d.unsubscribe(ctx, id)
+		d.stale[id] = true
 	}
 }

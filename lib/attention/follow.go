@@ -1,6 +1,7 @@
 package attention
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,7 +24,7 @@ func (a attentive) Follow(ctx context.Context, watch source.Watch, sink source.S
 	}
 	f := &follower{
 		ctx: ctx, monitor: m, sink: sink, types: watch.Types,
-		running: map[string]bool{}, cursors: map[string]string{}, waiting: map[string]bool{},
+		running: map[string]string{}, cursors: map[string]string{}, refined: map[string]record.Activity{},
 	}
 	helpers.Go(func() { m.run(ctx) })
 	helpers.Go(func() { cancel(f.relayNews()) })
@@ -43,11 +44,11 @@ type follower struct {
 	mu       sync.Mutex
 	sink     source.Sink
 	ready    bool
-	caughtUp bool            // the files have nothing more for now
-	running  map[string]bool // the threads that the files show running
+	caughtUp bool              // the files have nothing more for now
+	running  map[string]string // the turn of each thread that the files show running
 	cursors  map[string]string
-	waiting  map[string]bool // the threads whose last status was given as waiting
-	given    map[string]bool // the ids of the pending approvals that were given
+	refined  map[string]record.Activity // the status that was given instead
+	given    map[string]bool            // the ids of the pending approvals that were given
 }
 
 func (f *follower) Record(r record.Record) error {
@@ -68,13 +69,13 @@ func (f *follower) Record(r record.Record) error {
 
 func (f *follower) noteStatus(status *record.Status) {
 	delete(f.running, status.Thread)
-	delete(f.waiting, status.Thread)
+	delete(f.refined, status.Thread)
 	if status.Status != record.Running {
 		return
 	}
-	f.running[status.Thread] = true
-	if !f.ready && f.monitor.waiting(status.Thread) {
-		status.Status, f.waiting[status.Thread] = record.Waiting, true
+	f.running[status.Thread] = status.Turn
+	if !f.ready {
+		f.refine(status, f.monitor.finding(status.Thread).activity(status.Turn))
 	}
 }
 
@@ -141,28 +142,24 @@ func (f *follower) newApprovals(findings map[string]finding) (fresh []record.Rec
 }
 
 func (f *follower) newStatuses(findings map[string]finding) (fresh []record.Record) {
-	for id := range f.waiting {
-		if !findings[id].waiting {
-			fresh = append(fresh, f.restate(id, record.Running)...)
+	for _, id := range slices.AppendSeq(slices.Sorted(maps.Keys(findings)), maps.Keys(f.refined)) {
+		turn, running := f.running[id]
+		activity := findings[id].activity(turn)
+		if !running || activity == cmp.Or(f.refined[id], record.Running) {
+			continue
 		}
-	}
-	for id := range findings {
-		if f.running[id] && !f.waiting[id] {
-			fresh = append(fresh, f.restate(id, record.Waiting)...)
+		// If the turn has ended or crashed, the files are about to say so.
+		if status, err := f.monitor.files.Status(f.ctx, id); err == nil && status.Status == record.Running && status.Turn == turn {
+			status.Cursor = f.cursors[id]
+			f.refine(status, activity)
+			fresh = append(fresh, status)
 		}
 	}
 	return fresh
 }
 
-// restate gives nothing if the turn has ended or crashed, which the files are about to say.
-func (f *follower) restate(id string, activity record.Activity) []record.Record {
-	status, err := f.monitor.files.Status(f.ctx, id)
-	if err != nil || status.Status != record.Running {
-		return nil
+func (f *follower) refine(status *record.Status, activity record.Activity) {
+	if status.Status, f.refined[status.Thread] = activity, activity; activity == record.Running {
+		delete(f.refined, status.Thread)
 	}
-	status.Status, status.Cursor = activity, f.cursors[id]
-	if f.waiting[id] = true; activity != record.Waiting {
-		delete(f.waiting, id)
-	}
-	return []record.Record{status}
 }

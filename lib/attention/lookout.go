@@ -16,11 +16,23 @@ import (
 // cannot hold up the reading of files for long.
 const patience = 5 * time.Second
 
-// A finding is what blocks one thread.
+// A finding is what the files of a running thread do not tell.
 type finding struct {
 	waiting   bool
 	approvals []*record.Approval
-	hooked    bool // learned from the hook, so that only the thread's file can end it
+	hooked    bool   // learned from the hook, so that only the thread's file can end it
+	deadTurn  string // open in the file and under a lock, but run by nobody
+}
+
+// activity returns the true status of a thread whose files show it running this turn.
+func (f finding) activity(turn string) record.Activity {
+	switch {
+	case f.waiting:
+		return record.Waiting
+	case f.deadTurn != "" && f.deadTurn == turn:
+		return record.Crashed
+	}
+	return record.Running
 }
 
 // A lookout asks whoever knows about a local thread: the shared server if that
@@ -85,6 +97,32 @@ func (l *lookout) askServer(ctx context.Context, id string) (found finding, runs
 	for _, request := range l.desk.requests[id] {
 		found.approvals = append(found.approvals, request.Record(ctx, nil, id))
 	}
-	found.waiting = Blocked(status)
+	if found.waiting = Blocked(status); status.Type == appserver.StatusIdle {
+		found.deadTurn = l.deadTurn(ctx, id)
+	}
 	return found, status.Type != "" && status.Type != appserver.StatusNotLoaded, nil
+}
+
+// deadTurn returns the open turn of a thread that the server calls idle. A server
+// that loads a crashed thread takes its lock and writes nothing, so the files say
+// running. They also do for a moment before the server admits to a new turn.
+func (l *lookout) deadTurn(ctx context.Context, id string) string {
+	const moment = 2 * time.Second
+	before, err := l.files.Status(ctx, id)
+	if err != nil || before.Status != record.Running {
+		return ""
+	}
+	for pause, waited := time.Millisecond, time.Since(before.Time); ; pause *= 2 {
+		read, err := appserver.ThreadRead.Call(ctx, l.desk.client, appserver.ThreadReadParams{ThreadID: id})
+		if err != nil || read.Thread.Status.Type != appserver.StatusIdle {
+			return ""
+		}
+		if now, err := l.files.Status(ctx, id); err != nil || now.Cursor != before.Cursor {
+			return ""
+		} else if waited >= moment {
+			return now.Turn
+		}
+		time.Sleep(pause)
+		waited = max(waited, 0) + pause
+	}
 }

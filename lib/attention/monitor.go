@@ -177,7 +177,7 @@ func (m *monitor) update(ctx context.Context, id string) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.findings[id] = found; !found.waiting {
+	if m.findings[id] = found; !found.waiting && found.deadTurn == "" {
 		delete(m.findings, id)
 	}
 	signal(m.news)
@@ -224,10 +224,10 @@ func (m *monitor) report(err error) {
 	m.failing = err != nil
 }
 
-func (m *monitor) waiting(id string) bool {
+func (m *monitor) finding(id string) finding {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.findings[id].waiting
+	return m.findings[id]
 }
 
 // take returns the findings, and the failures that it has not returned before.

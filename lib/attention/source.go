@@ -28,7 +28,7 @@ type glance struct {
 
 func (a attentive) glance() *glance { return &glance{lookout: lookout{dir: a.dir, files: a.Source}} }
 
-// refine turns running into waiting where that is true. A look that fails leaves
+// refine turns running into waiting or crashed where that is true. A look that fails leaves
 // what the files prove, and says so in reason.
 func (g *glance) refine(ctx context.Context, id string, status *record.Activity, reason *string) []*record.Approval {
 	if *status != record.Running {
@@ -41,9 +41,7 @@ func (g *glance) refine(ctx context.Context, id string, status *record.Activity,
 	if err != nil {
 		g.err = err
 	}
-	if found.waiting {
-		*status = record.Waiting
-	} else if g.err != nil {
+	if *status = found.activity(found.deadTurn); *status == record.Running && g.err != nil {
 		*reason = g.err.Error()
 	}
 	return found.approvals
@@ -51,7 +49,7 @@ func (g *glance) refine(ctx context.Context, id string, status *record.Activity,
 
 func (a attentive) Threads(ctx context.Context, filter source.Filter) iter.Seq2[*record.Thread, error] {
 	wider := filter
-	if filter.AdmitsStatus(record.Running) != filter.AdmitsStatus(record.Waiting) {
+	if running := filter.AdmitsStatus(record.Running); running != filter.AdmitsStatus(record.Waiting) || running != filter.AdmitsStatus(record.Crashed) {
 		wider.Statuses, wider.Limit = append(slices.Clone(filter.Statuses), record.Running), 0
 	}
 	return func(yield func(*record.Thread, error) bool) {
