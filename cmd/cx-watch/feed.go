@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"cx/cmd/cx-watch/internal/digest"
+	"cx/cmd/cx-watch/digest"
 	"cx/lib/address"
 	"cx/lib/cli"
 	"cx/lib/fault"

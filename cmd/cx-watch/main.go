@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"cx/cmd/cx-watch/internal/digest"
+	"cx/cmd/cx-watch/digest"
 	"cx/lib/cli"
 	"cx/lib/delivery"
 	"cx/lib/fault"

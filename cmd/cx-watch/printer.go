@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"cx/cmd/cx-watch/internal/digest"
+	"cx/cmd/cx-watch/digest"
 	"cx/lib/cli"
 	"cx/lib/record"
 )

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"cx/cmd/cx-watch/internal/digest"
+	"cx/cmd/cx-watch/digest"
 	"cx/lib/address"
 	"cx/lib/cli"
 	"cx/lib/fault"

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"cx/lib/appserver"
+	"cx/lib/codextest"
+)
+
+func init() {
+	register("watch/latency", watchLatency)
+	register("watch/digest", watchDigest)
+}
+
+// An arrival is a line of a watcher's output, and when it came.
+type arrival struct {
+	line []byte
+	at   time.Time
+}
+
+// startWatcher runs cx-watch, and returns what it prints after its ready record.
+func (b *bench) startWatcher(args ...string) (*exec.Cmd, <-chan arrival, error) {
+	cmd := b.Command("cx-watch", args...)
+	out, in, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer in.Close()
+	cmd.Stdout, cmd.Stderr = in, os.Stderr
+	if _, err := b.Start(cmd); err != nil {
+		return nil, nil, err
+	}
+	arrivals := make(chan arrival, 1<<12)
+	go func() {
+		defer out.Close()
+		defer close(arrivals)
+		for lines := bufio.NewScanner(out); lines.Scan(); {
+			arrivals <- arrival{bytes.Clone(lines.Bytes()), time.Now()}
+		}
+	}()
+	_, err = b.readUntil(arrivals, `"type":"ready"`)
+	return cmd, arrivals, err
+}
+
+func (b *bench) readUntil(arrivals <-chan arrival, text string) (read []arrival, err error) {
+	for len(read) == 0 || !bytes.Contains(read[len(read)-1].line, []byte(text)) {
+		select {
+		case <-b.ctx.Done():
+			return nil, b.ctx.Err()
+		case next, open := <-arrivals:
+			if !open {
+				return nil, fmt.Errorf("cx-watch ended before it printed %s", text)
+			}
+			read = append(read, next)
+		}
+	}
+	return read, nil
+}
+
+func watchLatency(b *bench) error {
+	const threads = 1000
+	server, err := b.Serve(b.ctx)
+	if err != nil {
+		return err
+	}
+	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
+	if err != nil {
+		return err
+	}
+	if _, err := server.Turn(b.ctx, thread.ID, "say: hello"); err != nil {
+		return err
+	}
+	if err := b.compare("what is new in one thread", 2,
+		b.command("cx-watch", thread.ID, "--once"), b.command("node", "-e", "0").named("empty Node")); err != nil {
+		return err
+	}
+	if err := cloneRollout(thread, threads-1); err != nil {
+		return err
+	}
+	if err := b.within("what is new in 1,000 threads", 100*time.Millisecond,
+		b.command("cx-watch", "--all", "--once", "--cursor-file", "cursors")); err != nil {
+		return err
+	}
+	watcher, arrivals, err := b.startWatcher("--all")
+	if err != nil {
+		return err
+	}
+	lag, err := b.lagBehindPush(server, thread.ID, arrivals)
+	if err != nil {
+		return err
+	}
+	figure("an event reaching stdout, 1,000 threads watched", fmt.Sprintf("%+.2f ms from the server's push", lag.Seconds()*1000),
+		"+2 ms", lag <= 2*time.Millisecond)
+	return idleCPU(watcher.Process.Pid)
+}
+
+func cloneRollout(thread codextest.Thread, copies int) error {
+	data, err := os.ReadFile(thread.Path)
+	for i := 0; i < copies && err == nil; i++ {
+		id := fmt.Sprintf("%s%012x", thread.ID[:24], i)
+		err = os.WriteFile(strings.Replace(thread.Path, thread.ID, id, 1), bytes.ReplaceAll(data, []byte(thread.ID), []byte(id)), 0o600)
+	}
+	return err
+}
+
+// lagBehindPush returns the median time by which a message reaches the watcher's
+// reader later than it reaches a subscriber of the server.
+func (b *bench) lagBehindPush(server *codextest.Server, thread string, arrivals <-chan arrival) (time.Duration, error) {
+	const messages = 61
+	subscriber, err := appserver.Connect(b.ctx, b.Dir, "", appserver.NotifyItemCompleted)
+	if err != nil {
+		return 0, err
+	}
+	defer subscriber.Close()
+	if _, err := appserver.ThreadResume.Call(b.ctx, subscriber, appserver.ThreadResumeParams{ThreadID: thread, ExcludeTurns: true}); err != nil {
+		return 0, err
+	}
+	pushes := make(chan arrival, 1<<12)
+	go func() {
+		for event := range subscriber.Events() {
+			pushes <- arrival{event.Params, time.Now()}
+		}
+	}()
+	var lags []time.Duration
+	for i := range messages {
+		if _, err := server.Turn(b.ctx, thread, fmt.Sprint("say: answer ", i)); err != nil {
+			return 0, err
+		}
+		text := fmt.Sprintf(`"text":"answer %d"`, i)
+		printed, err := b.readUntil(arrivals, text)
+		if err != nil {
+			return 0, err
+		}
+		pushed, err := b.readUntil(pushes, text)
+		if err != nil {
+			return 0, err
+		}
+		lags = append(lags, printed[len(printed)-1].at.Sub(pushed[len(pushed)-1].at))
+	}
+	return median(lags), nil
+}
+
+// idleCPU reads the scheduler's own count, which Linux alone offers.
+func idleCPU(pid int) error {
+	const settling, period = time.Second, 5 * time.Second
+	used := func() (total time.Duration, err error) {
+		tasks, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+		for _, task := range tasks {
+			var running time.Duration
+			if text, err := os.ReadFile(task); err == nil {
+				_, _ = fmt.Sscan(string(text), &running) // a total of 0 is caught below
+			}
+			total += running
+		}
+		if total == 0 {
+			return 0, fmt.Errorf("the CPU time of process %d cannot be read", pid)
+		}
+		return total, nil
+	}
+	time.Sleep(settling)
+	before, err := used()
+	if err != nil {
+		return err
+	}
+	time.Sleep(period)
+	after, err := used()
+	if err == nil {
+		figure("CPU in 5 idle seconds, 1,000 threads watched", sample{time: after - before}.String(), "1 ms", after-before < time.Millisecond)
+	}
+	return err
+}
