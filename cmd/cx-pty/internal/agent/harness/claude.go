@@ -1,0 +1,149 @@
+package harness
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"cx/cmd/cx-pty/internal/agent/transcript"
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+	"cx/lib/store"
+)
+
+// StopFile is where, in its terminal's folder, the Stop hook of Claude Code leaves its input.
+const StopFile = "agent-stop.json"
+
+type claude struct{}
+
+var claudeEfforts = []string{"low", "medium", "high", "xhigh", "max"}
+
+func (claude) Traits() Traits {
+	return Traits{
+		Name: "claude", Alias: "claude-code", Program: "claude", Variable: "CX_CLAUDE", SignIn: []string{"auth", "login"},
+		Enter: enter, Interrupt: escape, SmallPastes: true, Image: func(path string) string { return path },
+	}
+}
+
+func (c claude) Arguments(_ context.Context, at Place, o Options) ([]string, error) {
+	if o.ReadOnly {
+		return nil, c.Traits().Lacks("be kept from writing")
+	}
+	if err := checkEffort(o.Effort); err != nil {
+		return nil, err
+	}
+	self, err := home.Self()
+	if err != nil {
+		return nil, err
+	}
+	command := record.CommandLine([]string{self, "--home", string(at.Home), "agent", "hook", "child", at.Terminal.Name})
+	settings := fmt.Sprintf(`{"hooks":{"SessionStart":%[1]s,"Stop":%[1]s}`, `[{"hooks":[{"type":"command","command":`+quoted(command)+`}]}]`)
+	if o.Fast {
+		settings += `,"fastMode":true`
+	}
+	if o.SkipPermissions { // to accept the warning would be remembered for all sessions
+		settings += `,"skipDangerousModePermissionPrompt":true`
+	}
+	path := filepath.Join(at.Terminal.Dir, "agent-settings.json")
+	args := arguments{"--settings", path, "--session-id", at.Launch}
+	args.add(o.Model != "", "--model="+o.Model)
+	args.add(o.Effort != "", "--effort="+o.Effort)
+	args.add(o.SkipPermissions, "--dangerously-skip-permissions")
+	return args, os.WriteFile(path, []byte(settings+"}"), store.FileMode)
+}
+
+// checkEffort is needed because Claude Code takes its default for an effort that it does not know.
+func checkEffort(effort string) error {
+	if effort != "" && !slices.Contains(claudeEfforts, effort) {
+		return fault.Usage.Errorf("unknown effort %q; choose from %v", effort, claudeEfforts)
+	}
+	return nil
+}
+
+// Session cannot tell: the SessionStart hook does.
+func (claude) Session(Place, *terminal.Screen) (transcript.Session, bool) {
+	return transcript.Session{}, false
+}
+
+func (claude) Open(at Place, session transcript.Session) transcript.Reader {
+	return transcript.Claude(session, filepath.Join(at.Terminal.Dir, StopFile))
+}
+
+// Escape attaches a text with tabs as a file too, since the composer turns them into spaces.
+func (claude) Escape(at Place, text string, _ bool) (string, error) {
+	if !strings.Contains(text, "\t") {
+		return backslashed(text), nil
+	}
+	path := filepath.Join(at.Terminal.Dir, fmt.Sprintf("prompt-%.6x.txt", sha256.Sum256([]byte(text))))
+	note := "\n\n(The same message with its tabs intact: @\"" + path + "\")"
+	return backslashed(text) + note, os.WriteFile(path, []byte(text), store.FileMode)
+}
+
+func (c claude) Models(ctx context.Context, at Place) (models []Model, err error) {
+	const request = `{"type":"control_request","request_id":"1","request":{"subtype":"initialize"}}` + "\n"
+	// In this mode it would trust the folder, so it is given none of the folder's settings.
+	output, err := c.Traits().ask(ctx, at, request, "--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
+		"--no-session-persistence", "--setting-sources=user", "--strict-mcp-config", `--settings={"disableAllHooks":true}`)
+	for line := range strings.Lines(output) {
+		for _, m := range gjson.Get(line, "response.response.models").ForEach {
+			model := Model{ID: m.Get("value").Str, Name: m.Get("displayName").Str, Default: m.Get("value").Str == "default"}
+			for _, level := range m.Get("supportedEffortLevels").ForEach {
+				model.Efforts = append(model.Efforts, level.Str)
+			}
+			models = append(models, model)
+		}
+	}
+	return models, err
+}
+
+func (c claude) SignedIn(ctx context.Context, at Place) (bool, error) {
+	output, err := c.Traits().ask(ctx, at, "", "auth", "status", "--json")
+	if status := gjson.Get(output, "loggedIn"); status.Exists() {
+		return status.Bool(), nil
+	}
+	return false, err
+}
+
+// Configure uses the pickers and their key s. "/model NAME" would change the user's default.
+func (claude) Configure(ctx context.Context, c Console, model Model, effort string) error {
+	if err := checkEffort(effort); err != nil {
+		return err
+	}
+	var steps []step
+	if model.ID != "" {
+		steps = append(steps, c.command("/model"), c.sees("s to use this session only"), c.chooses(model.Name, "s"),
+			c.confirms(re(`(Set model to|Kept model as) `)))
+	}
+	if effort != "" {
+		steps = append(steps, c.command("/effort"), c.sees("s to use this session only"), c.slides(effort), c.presses("s"),
+			c.confirms(re(`Set effort level to `+regexp.QuoteMeta(effort))))
+	}
+	return run(ctx, steps)
+}
+
+func (c claude) Goal(ctx context.Context, at Place, session transcript.Session) (*Goal, error) {
+	conversation, err := c.Open(at, session).Read(ctx)
+	if conversation.Goal == "" {
+		return nil, err
+	}
+	return &Goal{Objective: conversation.Goal, Status: "active"}, err
+}
+
+func (c claude) GoalCommands(action, objective string) ([]string, error) {
+	switch action {
+	case GoalCreate, GoalEdit:
+		return []string{"/goal " + objective}, nil
+	case GoalClear:
+		return []string{"/goal clear"}, nil
+	}
+	return nil, c.Traits().Lacks(action + " a goal")
+}

@@ -1,0 +1,198 @@
+package harness
+
+import (
+	"context"
+	"regexp"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/fault"
+)
+
+// Patience is how long a harness may take to show that it has seen a key.
+const Patience = 20 * time.Second
+
+// Blocked is the kind of error for a harness that cannot take a prompt just now.
+var Blocked = fault.Kind{Code: "blocked", Exit: fault.ExitRefused}
+
+// A Console is the keyboard and the screen of a harness. No key that could
+// confirm anything is pressed before the screen has shown what it would confirm.
+type Console struct {
+	Harness  Harness
+	Terminal *terminal.Terminal // held exclusively
+}
+
+// Await waits until the screen shows what is wanted.
+func (c Console) Await(ctx context.Context, what string, wanted func(*terminal.Screen, Sight) bool) (*terminal.Screen, error) {
+	limited, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	screen, err := c.Terminal.WaitScreen(limited, func(s *terminal.Screen) bool { return wanted(s, See(c.Harness, s)) })
+	switch {
+	case err != nil && limited.Err() != nil && ctx.Err() == nil:
+		return nil, Blocked.Errorf("%s did not show %s; see cx-pty screen %s", c.Terminal.Address(), what, c.Terminal.Name)
+	case err == nil && screen.Life != terminal.Running:
+		return nil, terminal.ErrEnded.Errorf("the agent in %s has ended; see cx-pty screen %s", c.Terminal.Address(), c.Terminal.Name)
+	}
+	return screen, err
+}
+
+// Press types keys.
+func (c Console) Press(ctx context.Context, keys string) error {
+	_, err := c.Terminal.Write(ctx, []byte(keys))
+	return err
+}
+
+// Compose puts a prompt into the empty composer, and returns once it shows there.
+// A dialog that opened just then has discarded it, and would have acted on Enter.
+func (c Console) Compose(ctx context.Context, text string, images []string) error {
+	traits := c.Harness.Traits()
+	for i, image := range images {
+		if err := c.Press(ctx, paste(traits.Image(image))); err != nil {
+			return err
+		}
+		_, err := c.Await(ctx, "the image "+image, func(_ *terminal.Screen, sight Sight) bool { return strings.Count(sight.Draft, "[Image #") > i })
+		if err != nil {
+			return err
+		}
+	}
+	// The space closes any list of completions, in which Enter would choose.
+	keys := paste(text + " ")
+	if traits.SmallPastes {
+		keys = smallPastes(text + " ")
+	}
+	if err := c.Press(ctx, keys); err != nil {
+		return err
+	}
+	_, err := c.Await(ctx, "the prompt", func(_ *terminal.Screen, sight Sight) bool { return sight.Composer && sight.Draft != "" })
+	return err
+}
+
+// Submit presses Enter, and returns once the harness has taken what was composed.
+func (c Console) Submit(ctx context.Context) error {
+	if err := c.Press(ctx, c.Harness.Traits().Enter); err != nil {
+		return err
+	}
+	return c.awaitNoDraft(ctx)
+}
+
+// Clear empties a composer that holds a draft.
+func (c Console) Clear(ctx context.Context) error {
+	if err := c.Press(ctx, ctrlC); err != nil {
+		return err
+	}
+	return c.awaitNoDraft(ctx)
+}
+
+func (c Console) awaitNoDraft(ctx context.Context) error {
+	_, err := c.Await(ctx, "an empty composer", func(_ *terminal.Screen, sight Sight) bool {
+		return sight.Composer && sight.Draft == "" || sight.Dialog != nil
+	})
+	return err
+}
+
+// Command runs a slash command.
+func (c Console) Command(ctx context.Context, command string) error {
+	if err := c.Compose(ctx, command, nil); err != nil {
+		return err
+	}
+	if err := c.Press(ctx, enter); err != nil {
+		return err
+	}
+	_, err := c.Await(ctx, "that it took "+command, func(_ *terminal.Screen, sight Sight) bool { return sight.Draft == "" })
+	return err
+}
+
+// Answer says yes or no to a dialog, if that is still the one on the screen, and
+// waits for it to close. After an error of kind [fault.Unknown] it may have done so.
+func (c Console) Answer(ctx context.Context, d *Dialog, yes bool) error {
+	same := func(sight Sight) bool { return sight.Dialog != nil && sight.Dialog.Text == d.Text }
+	key := escape
+	if yes && d.known.choice != nil {
+		if err := c.highlight(ctx, d.known.choice); err != nil {
+			return err
+		}
+		key = enter
+	} else if yes {
+		key = d.known.key
+	}
+	screen, err := c.Terminal.Screen(ctx)
+	if err != nil {
+		return err
+	}
+	if !same(See(c.Harness, screen)) {
+		return fault.Refused.Errorf("the question on the screen of %s has changed, and nothing was answered", c.Terminal.Address())
+	}
+	if err := c.Press(ctx, key); err != nil {
+		return err
+	}
+	_, err = c.Await(ctx, "that it took the answer", func(_ *terminal.Screen, sight Sight) bool { return !same(sight) })
+	if err != nil && fault.KindOf(err) != terminal.ErrEnded { // to say no to some dialogs is to quit
+		return fault.Unknown.Errorf("%w", err)
+	}
+	return nil
+}
+
+// highlight moves the highlight of a menu to the line that matches choice.
+func (c Console) highlight(ctx context.Context, choice *regexp.Regexp) error {
+	const longestMenu = 40
+	marker := screensOf[c.Harness.Traits().Name]().highlight
+	chosen := func(s *terminal.Screen) string {
+		if i := lastIndex(s.Lines, marker); i >= 0 {
+			return s.Lines[i]
+		}
+		return ""
+	}
+	previous := ""
+	for range longestMenu {
+		screen, err := c.Await(ctx, "a choice that matches "+choice.String(), func(s *terminal.Screen, _ Sight) bool {
+			return chosen(s) != "" && chosen(s) != previous
+		})
+		if err != nil || choice.MatchString(chosen(screen)) {
+			return err
+		}
+		key := down
+		if i := lastIndex(screen.Lines, choice); i >= 0 && i < lastIndex(screen.Lines, marker) {
+			key = up
+		}
+		if err := c.Press(ctx, key); err != nil {
+			return err
+		}
+		previous = chosen(screen)
+	}
+	return fault.NotFound.Errorf("the menu of %s has no line that matches %s", c.Terminal.Address(), choice)
+}
+
+// Leave closes the menus that a command opened.
+func (c Console) Leave(ctx context.Context) error {
+	const deepest = 3
+	screen, err := c.Terminal.Screen(ctx)
+	for i := 0; i < deepest && err == nil && !See(c.Harness, screen).Composer; i++ {
+		before := screen.Text()
+		if err = c.Press(ctx, escape); err == nil {
+			screen, err = c.Await(ctx, "its composer", func(s *terminal.Screen, _ Sight) bool { return s.Text() != before })
+		}
+	}
+	return err
+}
+
+func paste(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
+
+// smallPastes cuts text into pastes of at most three lines and 700 characters.
+func smallPastes(text string) string {
+	const mostBytes, mostNewlines = 700, 2
+	var keys strings.Builder
+	for text != "" {
+		end, newlines := 0, 0
+		for end < len(text) && end <= mostBytes-utf8.UTFMax && newlines < mostNewlines {
+			r, size := utf8.DecodeRuneInString(text[end:])
+			if end += size; r == '\n' {
+				newlines++
+			}
+		}
+		keys.WriteString(paste(text[:end]))
+		text = text[end:]
+	}
+	return keys.String()
+}

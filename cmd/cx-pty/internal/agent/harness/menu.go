@@ -1,0 +1,105 @@
+package harness
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/fault"
+)
+
+// A step is one move on the way through a harness's menus.
+type step func(context.Context) error
+
+func run(ctx context.Context, steps []step) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c Console) command(command string) step {
+	return func(ctx context.Context) error { return c.Command(ctx, command) }
+}
+
+func (c Console) sees(text string) step {
+	return func(ctx context.Context) error {
+		_, err := c.Await(ctx, `"`+text+`"`, func(s *terminal.Screen, sight Sight) bool {
+			return !sight.Composer && strings.Contains(s.Text(), text)
+		})
+		return err
+	}
+}
+
+func (c Console) presses(keys string) step {
+	return func(ctx context.Context) error { return c.Press(ctx, keys) }
+}
+
+// chooses presses a key on the numbered line that begins with label.
+func (c Console) chooses(label, key string) step {
+	return func(ctx context.Context) error {
+		if err := c.highlight(ctx, re(`(?i)\d+\. `+regexp.QuoteMeta(label)+`( \((default|current)\)| ✔|  |$)`)); err != nil {
+			return err
+		}
+		return c.Press(ctx, key)
+	}
+}
+
+// slides moves the pointer of the effort scale until it stands over a label.
+func (c Console) slides(label string) step {
+	pointer, word := re(`▲`), re(`\b`+label+`\b`)
+	return func(ctx context.Context) error {
+		previous := -1
+		for {
+			var at int
+			var wanted []int
+			_, err := c.Await(ctx, "the effort "+label, func(s *terminal.Screen, _ Sight) bool {
+				i := lastIndex(s.Lines[:len(s.Lines)-1], pointer)
+				if i < 0 {
+					return false
+				}
+				at, wanted = slices.Index([]rune(s.Lines[i]), '▲'), word.FindStringIndex(s.Lines[i+1])
+				return wanted != nil && at != previous
+			})
+			if err != nil || wanted[0] <= at && at < wanted[1] {
+				return err
+			}
+			key := right
+			if at > wanted[0] {
+				key = left
+			}
+			if err := c.Press(ctx, key); err != nil {
+				return err
+			}
+			previous = at
+		}
+	}
+}
+
+// confirms waits until the menus have closed and the harness reports the change.
+// It says yes if the harness first asks whether to switch.
+func (c Console) confirms(report *regexp.Regexp) step {
+	question := re(`1\. Yes, switch`)
+	return func(ctx context.Context) error {
+		reported := func(s *terminal.Screen, sight Sight) bool { return sight.Composer && report.MatchString(s.Text()) }
+		screen, err := c.Await(ctx, "the change", func(s *terminal.Screen, sight Sight) bool {
+			return reported(s, sight) || !sight.Composer && question.MatchString(s.Text())
+		})
+		if err == nil && !See(c.Harness, screen).Composer {
+			if err = c.highlight(ctx, question); err == nil {
+				err = c.Press(ctx, enter)
+			}
+			if err == nil {
+				_, err = c.Await(ctx, "the change", reported)
+			}
+		}
+		if err != nil {
+			return fault.Unknown.Errorf("%w", err)
+		}
+		return nil
+	}
+}
