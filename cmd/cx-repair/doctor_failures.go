@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"cx/lib/cli"
+	"cx/lib/display"
+	"cx/lib/failures"
+)
+
+var failureRemedies = map[failures.Code]string{
+	failures.NoTerminal:   "close terminals that you no longer need, or raise the system's limit on pseudo-terminals",
+	failures.NoRoom:       "free some space on the disk that holds the Codex home",
+	failures.HarnessStart: "start that agent program by hand, and see what it says",
+}
+
+// examineFailures fails for a day after a failure. Older ones are only shown.
+func examineFailures(_ context.Context, tool *cli.Tool) (checks []check) {
+	const name, recent = "failures", 24 * time.Hour
+	tallies, err := failures.All(tool.Home)
+	if err != nil {
+		return []check{couldNotLook(name, err, "")}
+	} else if len(tallies) == 0 {
+		return []check{passed(name, "cx has counted no failure of its own")}
+	}
+	for _, t := range tallies {
+		detail := fmt.Sprintf("%s: %d in all, the last at %s", strings.TrimSpace(string(t.Code)+" "+t.Harness), t.Count, display.Clock(t.Last))
+		if time.Since(t.Last) < recent {
+			checks = append(checks, failed(name, detail, failureRemedies[t.Code]+"; cx-repair doctor --report prints the counts"))
+		} else {
+			checks = append(checks, passed(name, "%s", detail))
+		}
+	}
+	return checks
+}
+
+// reportFailures prints the counts, for the user to send wherever they choose.
+func reportFailures(tool *cli.Tool) error {
+	tallies, err := failures.All(tool.Home)
+	for i := 0; i < len(tallies) && err == nil; i++ {
+		err = tool.Out.Write(&tallies[i])
+	}
+	return err
+}

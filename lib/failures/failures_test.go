@@ -1,0 +1,33 @@
+package failures
+
+import (
+	"os"
+	"testing"
+
+	"cx/lib/home"
+)
+
+func TestCountKeepsOneLineForEachKind(t *testing.T) {
+	dir := home.Dir(t.TempDir())
+	Count(dir, HarnessStart, "codex")
+	Count(dir, NoRoom, "")
+	Count(dir, HarnessStart, "codex")
+	Count(dir, HarnessStart, "claude")
+	got, err := All(dir)
+	if err != nil || len(got) != 3 || got[0].Count != 2 || got[1].Code != NoRoom || got[2].Count != 1 || got[0].Last.Before(got[0].First) {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+}
+
+func TestCountLeavesANewerStoreAlone(t *testing.T) {
+	dir := home.Dir(t.TempDir())
+	Count(dir, NoTerminal, "")
+	const newer = `{"format":2}` + "\n"
+	if err := os.WriteFile(logOf(dir).Path, []byte(newer), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	Count(dir, NoTerminal, "")
+	if got, err := os.ReadFile(logOf(dir).Path); err != nil || string(got) != newer {
+		t.Fatalf("got %q, %v", got, err)
+	}
+}
