@@ -10,15 +10,22 @@ import (
 	"cx/lib/record"
 )
 
-type doctorCommand struct{}
+type doctorCommand struct {
+	Report bool `long:"report" description:"Print the counts of cx's own failures, to pass on"`
+}
 
 // An examination makes one or more checks. It changes nothing and sends nothing.
 type examination func(ctx context.Context, tool *cli.Tool) []check
 
 // examinations are run side by side, and printed in this order.
-var examinations = []examination{}
+var examinations = []examination{
+	examineFailures,
+}
 
 func (d *doctorCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	if d.Report {
+		return reportFailures(tool)
+	}
 	results := make([]chan []check, len(examinations))
 	for i, examine := range examinations {
 		results[i] = make(chan []check, 1)

@@ -70,6 +70,8 @@ type Traits struct {
 
 	// SessionOnPrompt is set if the harness has no session before its first prompt.
 	SessionOnPrompt bool
+	// SessionInTitle is set if [Harness.Session] also tells of later sessions, and cheaply.
+	SessionInTitle bool
 
 	Enter     string // the key that submits
 	Steer     string // a further key that hands a waiting message to the running turn

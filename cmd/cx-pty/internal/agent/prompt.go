@@ -1,0 +1,194 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"strings"
+	"unicode"
+
+	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/lib/fault"
+)
+
+// MaxPromptBytes is the length of the longest prompt.
+const MaxPromptBytes = 256 << 10
+
+// A Message is a prompt to type.
+type Message struct {
+	ID     string // is never typed twice
+	Text   string
+	Images []string // absolute paths
+	Turn   string   // if set, the message is only for this turn
+}
+
+// Prompt types a message and returns the turn that took it, or that it steers.
+// Unless an error is of kind [fault.Unknown], the message was not submitted.
+func (a *Agent) Prompt(ctx context.Context, m Message) (turn string, err error) {
+	if m.Text, err = typable(m.Text); err != nil {
+		return "", err
+	}
+	if err := a.checkImages(m.Images); err != nil {
+		return "", err
+	}
+	if m.ID == "" {
+		m.ID = rand.Text()
+	}
+	err = a.typing(ctx, func(console harness.Console) error {
+		s, err := a.Look(ctx)
+		if err == nil && s.submitted(m.ID) {
+			turn, err = a.awaitArrival(ctx, m.ID)
+			return err
+		}
+		if s, err = a.emptyComposer(ctx, console); err != nil {
+			return err
+		}
+		if m.Turn != "" && m.Turn != s.OpenTurn() {
+			return fault.Refused.Errorf("no active turn to steer: turn %s has ended", m.Turn)
+		}
+		turn, err = a.submit(ctx, console, s, m)
+		return err
+	})
+	return turn, err
+}
+
+func (a *Agent) submit(ctx context.Context, console harness.Console, s *Snapshot, m Message) (turn string, err error) {
+	text, err := a.Harness.Escape(a.place(), m.Text, s.Session.ID != "")
+	if err != nil {
+		return "", err
+	}
+	p := newPrompt(m.ID, text)
+	p.After, p.Steer = s.messages, s.OpenTurn() != "" || s.Busy && len(s.waiting) > 0
+	if err := a.note(ctx, entry{Composed: p}); err != nil {
+		return "", err
+	}
+	if err := console.Compose(ctx, text, m.Images); err != nil {
+		return "", harness.Blocked.Errorf("the prompt was not submitted: %w", err)
+	}
+	if err := a.note(ctx, entry{Submitted: p}); err != nil {
+		return "", err
+	}
+	err = console.Submit(ctx)
+	turn = s.OpenTurn()
+	if steer := a.Harness.Traits().Steer; err == nil && turn != "" && steer != "" {
+		err = console.Press(ctx, steer)
+	}
+	if err != nil {
+		return "", fault.Unknown.Errorf("Enter was pressed, but %w", err)
+	} else if turn != "" {
+		return turn, nil
+	}
+	return a.awaitArrival(ctx, m.ID)
+}
+
+// awaitArrival returns the turn of a message that was submitted.
+func (a *Agent) awaitArrival(ctx context.Context, id string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	defer cancel()
+	s, _ := a.Until(ctx, func(s *Snapshot) bool { return s.turnOf(id) != nil }) // any failure leaves it unknown
+	if s == nil || s.turnOf(id) == nil {
+		return "", fault.Unknown.Errorf("the prompt was submitted, but the transcript does not show it yet; see cx-pty screen %s", a.Terminal.Name)
+	}
+	return s.turnOf(id).ID, nil
+}
+
+// emptyComposer waits for the composer, and removes a prompt of cx's that was
+// left there: an interrupt can hand it back. What a person typed is never touched.
+func (a *Agent) emptyComposer(ctx context.Context, console harness.Console) (*Snapshot, error) {
+	s, err := a.ready(ctx, console, harness.Patience)
+	if err != nil || s.Draft == "" {
+		return s, err
+	}
+	if s.composed == nil || s.Busy || s.OpenTurn() != "" || !strings.HasSuffix(essence(s.Draft), s.composed.Tail) {
+		return nil, harness.Blocked.Errorf("the composer of %s holds a draft; submit or clear it with cx-pty attach %s", a.Address(), a.Terminal.Name)
+	}
+	if err := console.Clear(ctx); err != nil {
+		return nil, harness.Blocked.Errorf("%w", err)
+	}
+	return a.ready(ctx, console, harness.Patience)
+}
+
+// typable returns text with no character that a terminal would act on. A control
+// character becomes its picture, such as ␛, so that nothing is lost from a log.
+func typable(text string) (string, error) {
+	const firstPicture = '␀'
+	if len(text) > MaxPromptBytes {
+		return "", fault.BadInput.Errorf("the prompt has %d bytes, and an agent takes %d KiB; pass it in a file", len(text), MaxPromptBytes>>10)
+	}
+	text = strings.TrimSpace(strings.Map(func(r rune) rune {
+		switch {
+		case r == '\r':
+			return '\n'
+		case r == '\n' || r == '\t' || !unicode.IsControl(r):
+			return r
+		case r < ' ':
+			return firstPicture + r
+		}
+		return unicode.ReplacementChar
+	}, strings.ReplaceAll(text, "\r\n", "\n")))
+	// What is invisible must not hide a leading "/" or "!" from the harness's escape.
+	if text = strings.TrimLeftFunc(text, func(r rune) bool { return !essential(r) }); text == "" {
+		return "", fault.BadInput.Errorf("the prompt is empty")
+	}
+	return text, nil
+}
+
+func (a *Agent) checkImages(paths []string) error {
+	if traits := a.Harness.Traits(); len(paths) > 0 && traits.Image == nil {
+		return fault.BadInput.Errorf("%w", traits.Lacks("take an image"))
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || strings.ContainsFunc(path, unicode.IsControl) {
+			return fault.BadInput.Errorf("%q is not an image file", path)
+		}
+	}
+	return nil
+}
+
+// Interrupt ends a turn, and returns when it has ended.
+func (a *Agent) Interrupt(ctx context.Context, turn string) error {
+	return a.typing(ctx, func(console harness.Console) error {
+		s, err := a.Look(ctx)
+		if err != nil {
+			return err
+		} else if !s.Alive() || turn == "" || s.OpenTurn() != turn {
+			return fault.Refused.Errorf("no active turn to interrupt")
+		}
+		if err := console.Press(ctx, a.Harness.Traits().Interrupt); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+		defer cancel()
+		if s, err = a.Until(ctx, func(s *Snapshot) bool { return s.OpenTurn() != turn }); err != nil || s.OpenTurn() == turn {
+			return fault.Unknown.Errorf("the key to interrupt was pressed, but the turn has not ended; see cx-pty screen %s", a.Terminal.Name)
+		}
+		return nil
+	})
+}
+
+// Answer says yes, for this once, or no to the dialog with this id, if the screen still shows it.
+func (a *Agent) Answer(ctx context.Context, id string, yes bool) error {
+	return a.typing(ctx, func(console harness.Console) error {
+		s, err := a.Look(ctx)
+		switch {
+		case err != nil:
+			return err
+		case s.Question == nil || s.Question.ID != strings.ToLower(strings.TrimSpace(id)):
+			return fault.Refused.Errorf("question %s is no longer on the screen, and nothing was typed; cx-pty agent approve %s shows what is", id, a.Terminal.Name)
+		case !s.Question.Answerable:
+			return a.blocked(s)
+		}
+		return a.answer(ctx, console, s, yes)
+	})
+}
+
+func (a *Agent) answer(ctx context.Context, console harness.Console, s *Snapshot, yes bool) error {
+	// Logged afterwards, so that no follower sees the dialog under a second id as it closes.
+	err := console.Answer(ctx, s.Dialog, yes)
+	if err == nil || fault.KindOf(err) == fault.Unknown {
+		if noteErr := a.note(context.WithoutCancel(ctx), entry{Answered: s.Question.ID}); noteErr != nil {
+			return fault.Unknown.Errorf("the dialog was answered, but: %w", noteErr)
+		}
+	}
+	return err
+}

@@ -1,0 +1,176 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/failures"
+	"cx/lib/fault"
+	"cx/lib/home"
+)
+
+// The size of an agent's terminal, which leaves room for a long approval.
+const cols, rows = 120, 50
+
+// lineageVariable lists the agents that an agent descends from, and last itself.
+const lineageVariable = "CX_LINEAGE"
+
+// Spec describes an agent to start.
+type Spec struct {
+	harness.Options
+	Harness   string
+	Name      string // of its terminal
+	Cwd       string
+	Key       string   // a launch with the same key finds this agent again
+	Arguments []string // for the harness, after those of cx
+	Shown     []string // see [terminal.Spec]
+}
+
+// Start starts an agent in a new terminal. It does not wait for it to be ready.
+func Start(ctx context.Context, dir home.Dir, spec Spec) (*Agent, error) {
+	const deepest = 8 // agents that start agents without end would fill the machine
+	h, err := harness.Named(spec.Harness)
+	if err != nil {
+		return nil, err
+	}
+	traits, lineage := h.Traits(), strings.Fields(os.Getenv(lineageVariable))
+	if len(lineage) >= deepest {
+		return nil, fault.Refused.Errorf("agents are already nested %d deep: %v", len(lineage), lineage)
+	}
+	program, err := traits.Path()
+	if err != nil {
+		failures.Count(dir, failures.HarnessStart, traits.Name)
+		return nil, err
+	}
+	launch := Launch{ID: uuid.NewString(), Key: spec.Key, Harness: traits.Name, Folder: traits.DataFolder(), Time: time.Now(), Options: spec.Options}
+	if launch.Cwd, err = realFolder(spec.Cwd); err != nil {
+		return nil, err
+	}
+	if spec.Name == "" && spec.Key != "" {
+		spec.Name = traits.Name + "-" + digest(spec.Key)[:8]
+	}
+	var a *Agent
+	_, err = terminal.Open(dir, terminal.Spec{
+		Name: spec.Name, Cwd: launch.Cwd, Cols: cols, Rows: rows, Shown: spec.Shown,
+		Prepare: func(t *terminal.Terminal, opening *terminal.Spec) error {
+			a = &Agent{Terminal: t, Harness: h, Launch: launch, home: dir, log: logOf(t)}
+			args, err := h.Arguments(ctx, a.place(), spec.Options)
+			if err != nil {
+				return err
+			}
+			opening.Argv = append(append([]string{program}, args...), spec.Arguments...)
+			opening.Env = append(harness.Environ(dir), lineageVariable+"="+strings.Join(append(lineage, t.Address()), " "))
+			return a.note(ctx, entry{Launch: &launch})
+		},
+	})
+	if errors.Is(err, terminal.ErrExists) && spec.Key != "" {
+		if earlier, _ := Find(dir, spec.Name); earlier != nil && earlier.Launch.Key == spec.Key {
+			return earlier, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return In(dir, a.Terminal)
+}
+
+// realFolder resolves links as the harnesses do, which name their files after the folder.
+func realFolder(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", fault.NotFound.Errorf("%s is not a folder", path)
+	}
+	return resolved, nil
+}
+
+// AwaitStart waits until a new agent can take a prompt. An agent that is blocked is kept.
+func (a *Agent) AwaitStart(ctx context.Context) (s *Snapshot, err error) {
+	const patience = time.Minute
+	s, err = a.Until(ctx, func(*Snapshot) bool { return true })
+	if err == nil && s.Alive() {
+		err = a.typing(ctx, func(console harness.Console) error {
+			s, err = a.ready(ctx, console, patience)
+			return err
+		})
+	} else if err == nil {
+		err = a.ended(s)
+	}
+	if errors.Is(err, terminal.ErrEnded) && s != nil && len(s.prompts) == 0 {
+		failures.Count(a.home, failures.HarnessStart, a.Launch.Harness)
+	}
+	return s, err
+}
+
+// ready waits for the composer. On the way it answers the dialogs that the launch has settled.
+func (a *Agent) ready(ctx context.Context, console harness.Console, patience time.Duration) (*Snapshot, error) {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for answered := map[string]bool{}; ; {
+		s, err := a.Until(limited, func(s *Snapshot) bool {
+			return s.Dialog != nil || s.Composer && !s.Lagging && (s.Session.ID != "" || a.Harness.Traits().SessionOnPrompt)
+		})
+		switch {
+		case err != nil && s != nil && limited.Err() != nil && ctx.Err() == nil:
+			return s, a.stuck(s)
+		case err != nil:
+			return s, err
+		case !s.Alive():
+			return s, a.ended(s)
+		case s.Dialog == nil:
+			return s, nil
+		case !a.settles(s.Dialog) || answered[s.Dialog.Text]:
+			return s, a.blocked(s)
+		}
+		answered[s.Dialog.Text] = true
+		if err := a.answer(ctx, console, s, true); err != nil {
+			return s, harness.Blocked.Errorf("%w", err)
+		}
+	}
+}
+
+func (a *Agent) settles(d *harness.Dialog) bool {
+	return d.Answerable() && (d.Kind == harness.Notice || d.Kind == harness.Trust && a.Launch.Trust || d.Kind == harness.Permissions && a.Launch.SkipPermissions)
+}
+
+func (a *Agent) blocked(s *Snapshot) error {
+	way := "answer it with cx-pty attach " + a.Terminal.Name
+	if s.Question.Answerable {
+		way = "answer it with cx-pty agent approve " + a.Terminal.Name + " " + s.Question.ID
+	}
+	if s.Dialog.Kind == harness.Trust {
+		way += ", or launch with --trust"
+	}
+	return harness.Blocked.Errorf("%s waits at a dialog: %q; %s", a.Address(), s.Dialog.Text, way)
+}
+
+func (a *Agent) stuck(s *Snapshot) error {
+	if s.Composer {
+		return harness.Blocked.Errorf("%s has not said which conversation it is in; Claude Code must be allowed to run hooks", a.Address())
+	}
+	return harness.Blocked.Errorf("%s shows no composer, but %q; see cx-pty attach %s", a.Address(), lastWords(s), a.Terminal.Name)
+}
+
+func (a *Agent) ended(s *Snapshot) error {
+	if s.Closed {
+		return fault.NotFound.Errorf("terminal %s was closed", a.Terminal.Name)
+	}
+	return terminal.ErrEnded.Errorf("the agent in %s has ended, and its screen reads %q; close it and launch another", a.Address(), lastWords(s))
+}
+
+func lastWords(s *Snapshot) string {
+	const most = 60
+	words := strings.Fields(strings.ReplaceAll(s.Screen.Text(), "─", ""))
+	return strings.Join(words[max(0, len(words)-most):], " ")
+}
