@@ -56,15 +56,16 @@ type Agent struct {
 	home home.Dir
 	log  store.Log[entry]
 
-	mu       sync.Mutex
-	offset   int64  // of the log
-	holder   string // tells this terminal from a later one of its name
-	session  transcript.Session
-	sessions []followed
-	composed *prompt
-	prompts  []*prompt // those that were submitted
-	answered int
-	history  history
+	mu        sync.Mutex
+	offset    int64  // of the log
+	holder    string // tells this terminal from a later one of its name
+	session   transcript.Session
+	sessions  []followed
+	composed  *prompt
+	prompts   []*prompt // those that were submitted
+	answered  int
+	history   history
+	snapshots int
 }
 
 type followed struct {

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"cx/cmd/cx-pty/internal/agent/transcript"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/appserver"
+	"cx/lib/attention"
 	"cx/lib/fault"
 	"cx/lib/record"
 )
@@ -22,9 +24,11 @@ type Snapshot struct {
 	transcript.Conversation // of all its sessions, with the client's id on each message that cx typed
 	Screen                  *terminal.Screen
 	Session                 transcript.Session
-	Closed                  bool             // the terminal is gone
-	Question                *record.Approval // the dialog, if there is one
+	Closed                  bool              // the terminal is gone
+	Question                *record.Approval  // the dialog, if there is one
+	Request                 appserver.Message // the same, as Codex would ask it
 
+	serial   int
 	prompts  []*prompt // all that were submitted
 	waiting  []*prompt // those that may still reach the model
 	composed *prompt
@@ -33,6 +37,11 @@ type Snapshot struct {
 
 // Alive reports whether the harness runs.
 func (s *Snapshot) Alive() bool { return s.Screen.Life == terminal.Running }
+
+// Follows reports whether all in s is at least as recent as in another snapshot from the same handle.
+func (s *Snapshot) Follows(other *Snapshot) bool {
+	return s.serial > other.serial && (s.Screen.Version >= other.Screen.Version || !s.Alive())
+}
 
 // LastTurn returns the latest turn, or the zero turn.
 func (s *Snapshot) LastTurn() (turn appserver.Turn) {
@@ -126,7 +135,8 @@ func (a *Agent) nextScreen(ctx context.Context, s *Snapshot, still time.Duration
 func (a *Agent) snapshot(ctx context.Context, screen *terminal.Screen, screenErr error) (*Snapshot, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	s := &Snapshot{Screen: screen}
+	a.snapshots++
+	s := &Snapshot{Screen: screen, serial: a.snapshots}
 	if errors.Is(screenErr, fault.NotFound) || screenErr == nil && a.holder != "" && screen.ID != a.holder {
 		s.Closed, s.Screen = true, &terminal.Screen{State: terminal.State{Life: terminal.Lost}}
 	} else if screenErr != nil {
@@ -154,7 +164,7 @@ func (a *Agent) snapshot(ctx context.Context, screen *terminal.Screen, screenErr
 	s.Session, s.prompts, s.composed = a.session, a.prompts, a.composed
 	s.waiting, s.messages = a.history.waiting(a.prompts), a.history.messages
 	if s.Sight = harness.See(a.Harness, s.Screen); s.Dialog != nil {
-		s.Question = a.question(s)
+		a.ask(s)
 	}
 	return s, nil
 }
@@ -180,17 +190,19 @@ func (a *Agent) ownTurns(turns []appserver.Turn) []appserver.Turn {
 	return turns
 }
 
-// question gives a dialog an id, which the same words do not get again after cx has typed.
-func (a *Agent) question(s *Snapshot) *record.Approval {
-	const idLength = 16
-	question := &record.Approval{
-		Place:   record.Place{Thread: a.Address(), Turn: s.OpenTurn(), Time: s.Screen.Changed.UTC().Truncate(time.Millisecond)},
-		ID:      digest(fmt.Sprint(a.Launch.ID, len(a.prompts), a.answered, s.Dialog.Text))[:idLength],
-		Kind:    string(s.Dialog.Kind),
-		Command: s.Dialog.Command, Reason: s.Dialog.Text, Answerable: s.Dialog.Answerable(),
+// ask describes the dialog on the screen. Its id is the one that cx-watch derives from
+// the request, and the same words get another once cx has typed at the agent.
+func (a *Agent) ask(s *Snapshot) {
+	serial := digest(fmt.Sprint(a.Launch.ID, len(a.prompts), a.answered, s.Dialog.Text))
+	// The turn is left out: the transcript may show it later than the screen shows the dialog.
+	params, _ := json.Marshal(appserver.ApprovalRequest{ThreadID: a.Terminal.Name, Command: s.Dialog.Command, Reason: s.Dialog.Text}) // plain strings
+	s.Request = appserver.Message{ID: json.RawMessage(`"` + serial + `"`), Method: appserver.RequestCommandApproval, Params: params}
+	request, _ := attention.Parse(s.Request)
+	s.Question = &record.Approval{
+		Place: record.Place{Thread: a.Address(), Turn: s.OpenTurn()},
+		ID:    request.ID, Kind: request.Kind, Command: s.Dialog.Command, Reason: s.Dialog.Text, Answerable: s.Dialog.Answerable(),
 	}
-	if question.Command != "" {
-		question.Kind = "command"
+	if s.Dialog.Command == "" {
+		s.Question.Kind = string(s.Dialog.Kind)
 	}
-	return question
 }

@@ -15,6 +15,7 @@ import (
 	"cx/lib/failures"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/store"
 )
 
 // The size of an agent's terminal, which leaves room for a long approval.
@@ -79,8 +80,12 @@ func Start(ctx context.Context, dir home.Dir, spec Spec) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	_ = os.WriteFile(LaunchSignal(dir), []byte(launch.ID), store.FileMode) // the agent runs all the same
 	return In(dir, a.Terminal)
 }
+
+// LaunchSignal returns the path of a file that is written after each launch, for those who watch all agents.
+func LaunchSignal(dir home.Dir) string { return dir.State("launched") }
 
 // realFolder resolves links as the harnesses do, which name their files after the folder.
 func realFolder(path string) (string, error) {

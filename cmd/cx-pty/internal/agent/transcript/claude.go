@@ -161,7 +161,7 @@ func (c *claude) assistantLine(line gjson.Result) {
 		if failure.Code == "rate_limit" {
 			failure.Code = record.UsageLimit
 		}
-		c.end(appserver.Failed, NewError(failure))
+		c.end(appserver.Failed, newError(failure))
 		return
 	}
 	c.answered = message.Get("stop_reason").Str == "end_turn"

@@ -105,7 +105,7 @@ func (c *codex) take(event record.Event) error {
 }
 
 func (c *codex) turn(t *record.Turn) {
-	switch t.State {
+	switch c.latest.ResetsAt = t.ResetsAt; t.State {
 	case record.TurnStarted:
 		c.begin(t.Turn)
 	case record.TurnCompleted:
@@ -113,7 +113,7 @@ func (c *codex) turn(t *record.Turn) {
 	case record.TurnInterrupted:
 		c.end(appserver.Interrupted, nil)
 	case record.TurnFailed:
-		c.end(appserver.Failed, NewError(t.Failure))
+		c.end(appserver.Failed, newError(t.Failure))
 	}
 }
 

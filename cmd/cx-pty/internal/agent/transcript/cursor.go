@@ -117,8 +117,8 @@ func (ends cursorEnds) apply(b *builder, messages int) {
 	case strings.HasPrefix(reason, "user aborted"):
 		b.end(appserver.Interrupted, nil)
 	case strings.Contains(reason, "usage limit"):
-		b.end(appserver.Failed, NewError(record.Failure{Error: end.Error, Code: record.UsageLimit}))
+		b.end(appserver.Failed, newError(record.Failure{Error: end.Error, Code: record.UsageLimit}))
 	default:
-		b.end(appserver.Failed, NewError(record.Failure{Error: end.Error}))
+		b.end(appserver.Failed, newError(record.Failure{Error: end.Error}))
 	}
 }

@@ -102,7 +102,7 @@ func grokEnd(b *builder, mark gjson.Result) {
 	case outcome == "completed":
 		b.end(appserver.Completed, nil)
 	case outcome != "cancelled":
-		b.end(appserver.Failed, NewError(record.Failure{Error: cmp.Or(mark.Get("error").Str, "Grok ended the turn with an error")}))
+		b.end(appserver.Failed, newError(record.Failure{Error: cmp.Or(mark.Get("error").Str, "Grok ended the turn with an error")}))
 	case mark.Get("cancellation_context.trigger").Str != "send_now": // which is how Grok steers
 		b.end(appserver.Interrupted, nil)
 	}

@@ -35,6 +35,9 @@ type Conversation struct {
 	// Answer is then the answer of that turn, if a hook has told it already.
 	Answer *string
 
+	// ResetsAt is when the usage limit ends at which the last turn failed, if that is known.
+	ResetsAt time.Time
+
 	// Goal is the objective that the harness pursues, if its transcript tells.
 	Goal string
 }
@@ -57,14 +60,11 @@ func UserText(item appserver.Item) (text string) {
 	return text
 }
 
-// NewError puts a failure in the protocol's form.
-func NewError(failure record.Failure) *appserver.TurnError {
+// newError puts a failure in the protocol's form.
+func newError(failure record.Failure) *appserver.TurnError {
 	turnError := &appserver.TurnError{Message: failure.Error}
 	if failure.Code != "" {
 		turnError.CodexErrorInfo = quote(failure.Code)
-	}
-	if !failure.ResetsAt.IsZero() {
-		turnError.ResetsAt = failure.ResetsAt.Unix()
 	}
 	return turnError
 }

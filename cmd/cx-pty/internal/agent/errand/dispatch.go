@@ -1,0 +1,152 @@
+package errand
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/store"
+	"cx/lib/task"
+)
+
+// A Receipt is that of cx-send, and says besides how the answer comes back.
+type Receipt struct {
+	record.Receipt
+	Task        string   `json:"task"`
+	Delivery    Route    `json:"delivery"`
+	WaitProcess []string `json:"wait_process"`
+}
+
+// NewKey returns a key for a message that was given none.
+func NewKey() string { return "pty-" + strings.ToLower(rand.Text()[:16]) }
+
+// Dispatch sends a message to an agent, whose answer is to go to parent. It
+// returns a receipt, an error, or both.
+func Dispatch(ctx context.Context, dir home.Dir, a *agent.Agent, message record.Message, parent Parent) (*Receipt, error) {
+	message.Thread, message.Key = a.Address(), cmp.Or(strings.TrimSpace(message.Key), NewKey())
+	if err := journal.CheckKey(message.Key); err != nil {
+		return nil, err
+	}
+	e := &Errand{Task: TaskOf(message.Key), Key: message.Key, Agent: a.Terminal.Name, Launch: a.Launch.ID, Parent: parent, Time: time.Now()}
+	e.log = errands(dir).Log(e.Task)
+	// The courier must be free to follow the turn while the caller waits for more.
+	first := message
+	first.Wait = string(record.Accepted)
+	sent, err := e.dispatch(ctx, dir, first)
+	if err == nil && message.Wait != "" && message.Wait != first.Wait {
+		sent, err = send(ctx, dir, message)
+	}
+	if sent == nil {
+		return nil, err
+	}
+	self, selfErr := home.Self()
+	receipt := &Receipt{Receipt: *sent, Task: e.Task, Delivery: parent.Route}
+	receipt.WaitProcess = []string{self, "--home", string(dir), "agent", "wait", e.Agent, "--key=" + e.Key}
+	if parent.Route == ByCursorHook {
+		receipt.WaitProcess = []string{self, "--home", string(dir), "agent", "receive", e.Task}
+	}
+	return receipt, cmp.Or(err, selfErr)
+}
+
+func (e *Errand) dispatch(ctx context.Context, dir home.Dir, message record.Message) (*record.Receipt, error) {
+	tasks := task.Open(dir)
+	bound, fresh, err := tasks.Bind(ctx, task.Task{ID: e.Task, Origin: e.Parent.Origin, Thread: message.Thread, Key: e.Key, Title: record.Preview(message.Text)})
+	if errors.Is(err, task.OtherOrigin) {
+		return nil, fault.KeyInUse.Errorf("another agent has used the key %q; choose a new one", e.Key)
+	} else if err != nil {
+		return nil, err
+	}
+	if !fresh && bound.Status != task.Cancelled {
+		earlier, err := journal.Open(dir).Get(e.Key)
+		if err != nil {
+			return nil, err
+		} else if earlier != nil && !earlier.Resendable() {
+			return send(ctx, dir, message) // which only reports
+		}
+	}
+	lock, err := store.Lock(ctx, lockPath(dir, e.Task))
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	if err := e.begin(ctx, dir, fresh); err != nil {
+		return nil, err
+	}
+	receipt, err := send(ctx, dir, message)
+	if ctx.Err() == nil && (receipt == nil && fault.KindOf(err) != fault.Unknown || receipt != nil && receipt.State == record.NotSent) {
+		// The caller is told now, and needs no letter.
+		_, cancelErr := tasks.Update(ctx, e.Task, func(t *task.Task) error {
+			t.Status, t.Error = task.Cancelled, err.Error()
+			return nil
+		})
+		err = errors.Join(err, cancelErr, e.end(ctx))
+	}
+	return receipt, err
+}
+
+func (e *Errand) begin(ctx context.Context, dir home.Dir, fresh bool) error {
+	if !fresh {
+		_, err := task.Open(dir).Update(ctx, e.Task, func(t *task.Task) error {
+			if t.Status == task.Cancelled {
+				t.Status, t.Error, t.Fetched = task.Accepted, "", false
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := e.log.Replace(ctx, func() ([]entry, error) { return []entry{{Errand: e}}, nil }); err != nil {
+		return err
+	}
+	return startCourier(dir, e.Task)
+}
+
+// send runs cx-send, which keeps the journal. With a receipt that proves less than was asked for, it returns an error too.
+func send(ctx context.Context, dir home.Dir, message record.Message) (receipt *record.Receipt, err error) {
+	program, err := home.Sibling("cx-send")
+	if err != nil {
+		return nil, err
+	}
+	input, err := record.Append(nil, &message)
+	if err != nil {
+		return nil, err
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, program, "--format", "json")
+	cmd.Env, cmd.Stdin, cmd.Stderr = harness.Environ(dir), bytes.NewReader(input), &stderr
+	output, err := cmd.Output()
+	failure := record.Error{Code: fault.Failed.Code, Message: strings.TrimSpace(strings.TrimPrefix(stderr.String(), "cx-send: "))}
+	for line := range bytes.Lines(output) {
+		switch raw, _ := record.Parse(line); {
+		case raw == nil: // cut short by a kill, which the exit status tells
+		case raw.Kind == record.TypeReceipt:
+			err = errors.Join(err, json.Unmarshal(line, &receipt))
+		case raw.Kind == record.TypeError:
+			err = errors.Join(err, json.Unmarshal(line, &failure))
+		}
+	}
+	exit, ran := errors.AsType[*exec.ExitError](err)
+	switch {
+	case !ran:
+		return receipt, err
+	case !exit.Exited():
+		return receipt, fault.Unknown.Errorf("cx-send was ended: %w; see cx-send --log --key %s", cmp.Or(ctx.Err(), err), message.Key)
+	case failure.Message == "" && receipt != nil:
+		failure.Code, failure.Message = string(receipt.State), fmt.Sprintf("%s: %s", receipt.State, receipt.Reason)
+	}
+	return receipt, fault.Kind{Code: failure.Code, Exit: exit.ExitCode()}.Errorf("%s", failure.Message)
+}

@@ -1,0 +1,153 @@
+// Package errand hands a prompt to an agent and brings the answer back to whoever asked.
+//
+// Each errand is a task of cx-supervise, and until its answer is delivered also a
+// log. The order of writes lets any process die at any moment:
+//
+//  1. the task and the recipient are stored;
+//  2. a courier is started, which waits for the sender to finish or die;
+//  3. cx-send types the prompt;
+//  4. the courier stores the outcome in the task, and then a letter in the log;
+//  5. the letter is delivered, and then marked as taken.
+//
+// A courier that dies is started again by [Revive].
+package errand
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"cx/lib/home"
+	"cx/lib/store"
+)
+
+// A Route is how an answer reaches the parent.
+type Route string
+
+// The routes.
+const (
+	BySend       Route = "cx-send"     // to a thread
+	ByClaudeHook Route = "claude-hook" // which wakes Claude Code
+	ByCursorHook Route = "cursor-hook" // after Cursor's next tool call, or else as by ByWait
+	ByWait       Route = "wait"        // the parent runs the command in the receipt
+)
+
+// A Parent is who asks.
+type Parent struct {
+	Route    Route  `json:"route"`
+	Origin   string `json:"origin"`             // of its tasks; with BySend, its address
+	Terminal string `json:"terminal,omitempty"` // of cx-pty, if it runs in one
+}
+
+// An Errand is a prompt whose answer has not been delivered.
+type Errand struct {
+	Task   string    `json:"task"`
+	Key    string    `json:"key"`
+	Agent  string    `json:"agent"`  // the name of its terminal
+	Launch string    `json:"launch"` // tells it from a later agent of that name
+	Parent Parent    `json:"parent"`
+	Time   time.Time `json:"time"`
+
+	log          store.Log[entry]
+	conversation string // of a Cursor parent
+	letters      []letter
+	taken        []string
+}
+
+// A letter is something to tell the parent.
+type letter struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
+	Last bool   `json:"last,omitempty"`
+}
+
+// An entry is one line of an errand's log, with one field set.
+type entry struct {
+	Errand       *Errand `json:"errand,omitempty"`
+	Conversation string  `json:"conversation,omitempty"`
+	Letter       *letter `json:"letter,omitempty"`
+	Taken        string  `json:"taken,omitempty"`
+}
+
+// TaskOf returns the id of the task that a message with this key belongs to.
+func TaskOf(key string) string { return fmt.Sprintf("a-%.8x", sha256.Sum256([]byte(key))) }
+
+func errands(dir home.Dir) store.Store[entry] {
+	return store.Store[entry]{Dir: dir.State("errands"), Format: 1}
+}
+
+// read returns the errand in a log, or nil if it is over.
+func read(log store.Log[entry]) (*Errand, error) {
+	entries, err := log.All()
+	if len(entries) == 0 || entries[0].Errand == nil {
+		return nil, err
+	}
+	e := entries[0].Errand
+	e.log = log
+	for _, entry := range entries[1:] {
+		switch {
+		case entry.Conversation != "":
+			e.conversation = entry.Conversation
+		case entry.Letter != nil:
+			e.letters = append(e.letters, *entry.Letter)
+		case entry.Taken != "":
+			e.taken = append(e.taken, entry.Taken)
+		}
+	}
+	return e, nil
+}
+
+// Open returns the errands that are not over.
+func Open(dir home.Dir) (open []*Errand, err error) {
+	logs, err := errands(dir).Logs()
+	for _, log := range logs {
+		e, readErr := read(log)
+		if err = errors.Join(err, readErr); e != nil {
+			open = append(open, e)
+		}
+	}
+	return open, err
+}
+
+// answered reports whether the last letter has been written.
+func (e *Errand) answered() bool {
+	return slices.ContainsFunc(e.letters, func(l letter) bool { return l.Last })
+}
+
+// due returns the letter to deliver, if any. Each letter outdates those before it.
+func (e *Errand) due() *letter {
+	if n := len(e.letters); n > 0 && !slices.Contains(e.taken, e.letters[n-1].ID) {
+		return &e.letters[n-1]
+	}
+	return nil
+}
+
+// change adds what decide returns, given the errand as it stands, unless that is over.
+func (e *Errand) change(ctx context.Context, decide func(*Errand) ([]entry, error)) error {
+	return e.log.Update(ctx, func() ([]entry, error) {
+		now, err := read(e.log)
+		if now == nil && err == nil {
+			return nil, remove(e.log.Path) // which taking the lock made again
+		} else if err != nil {
+			return nil, err
+		}
+		return decide(now)
+	})
+}
+
+// end removes the errand. Its outcome stays in its task.
+func (e *Errand) end(ctx context.Context) error {
+	return e.change(ctx, func(*Errand) ([]entry, error) { return nil, remove(e.log.Path) })
+}
+
+func remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

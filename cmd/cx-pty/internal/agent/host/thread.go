@@ -1,0 +1,130 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/transcript"
+	"cx/lib/appserver"
+	"cx/lib/polled"
+	"cx/lib/record"
+	"cx/lib/serve"
+)
+
+// A thread is an agent, and what the client knows of it.
+type thread struct {
+	host      *host
+	agent     *agent.Agent
+	following atomic.Bool
+	told      atomic.Pointer[agent.Snapshot]
+
+	mu         sync.Mutex // orders what the client is told
+	subscribed bool
+}
+
+// follow tells the client of each change, until the terminal is closed.
+func (t *thread) follow() {
+	if t.following.Swap(true) {
+		return
+	}
+	go func() {
+		_, err := t.agent.Until(t.host.life, func(s *agent.Snapshot) bool { t.tell(s); return false })
+		t.following.Store(err == nil) // after a failure, the next request tries again
+	}()
+}
+
+func (t *thread) subscribe(subscribed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.subscribed = subscribed; subscribed {
+		t.ask(t.told.Load())
+	}
+}
+
+// tell notifies the client of how a snapshot differs from the last.
+func (t *thread) tell(s *agent.Snapshot) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	server, id, before := t.host.server, t.agent.Terminal.Name, t.told.Load()
+	if s.Closed {
+		t.host.forget(t)
+	}
+	if before != nil && !s.Follows(before) {
+		return
+	}
+	t.told.Store(s)
+	if before != nil && t.subscribed {
+		_ = polled.TellTurns(t.host.life, server, view{t, before}, view{t, s}) // only loading items can fail
+		if string(before.Request.ID) != string(s.Request.ID) {
+			if before.Question != nil {
+				server.Notify(appserver.NotifyRequestResolved, appserver.RequestResolved{ThreadID: id, RequestID: before.Request.ID})
+			}
+			t.ask(s)
+		}
+	}
+	// A whole turn can pass between two looks, and leave the status as it was.
+	status := statusOf(s)
+	if before == nil || len(before.Turns) != len(s.Turns) || status.Type != statusOf(before).Type || !slices.Equal(status.ActiveFlags, statusOf(before).ActiveFlags) {
+		server.Notify(appserver.NotifyThreadStatus, appserver.StatusChanged{ThreadID: id, Status: status})
+	}
+}
+
+func (t *thread) ask(s *agent.Snapshot) {
+	if s.Question != nil && s.Question.Answerable {
+		_ = t.host.server.Request(s.Request.ID, s.Request.Method, s.Request.Params) // the server ends if the client has gone
+	}
+}
+
+func statusOf(s *agent.Snapshot) appserver.ThreadStatus {
+	switch status := s.Status(); {
+	case !s.Alive():
+		return appserver.ThreadStatus{Type: appserver.StatusNotLoaded}
+	case status == record.Waiting && s.Question.Answerable:
+		return appserver.ThreadStatus{Type: appserver.StatusActive, ActiveFlags: []string{appserver.WaitingOnApproval}}
+	case status == record.Waiting:
+		return appserver.ThreadStatus{Type: appserver.StatusActive, ActiveFlags: []string{appserver.WaitingOnUserInput}}
+	case status == record.Running:
+		return appserver.ThreadStatus{Type: appserver.StatusActive}
+	case status == record.Failed:
+		return appserver.ThreadStatus{Type: appserver.StatusSystemError}
+	}
+	return appserver.ThreadStatus{Type: appserver.StatusIdle}
+}
+
+// A view is a snapshot in the protocol's terms.
+type view struct {
+	thread *thread
+	*agent.Snapshot
+}
+
+// Thread implements [polled.Snapshot].
+func (v view) Thread() appserver.Thread {
+	a, last := v.thread.agent, v.LastTurn()
+	described := appserver.Thread{
+		ID: a.Terminal.Name, Name: a.Terminal.Name, Cwd: a.Launch.Cwd, Source: json.RawMessage(strconv.Quote(a.Launch.Harness)),
+		Status: statusOf(v.Snapshot), HistoryMode: polled.HistoryMode,
+		CreatedAt: a.Launch.Time.Unix(), UpdatedAt: max(a.Launch.Time.Unix(), last.StartedAt, last.CompletedAt),
+	}
+	if n := len(last.Items); n > 0 {
+		described.UpdatedAt = max(described.UpdatedAt, last.Items[n-1].CompletedAtMs/1000)
+	}
+	if len(v.Turns) > 0 && len(v.Turns[0].Items) > 0 {
+		described.Preview = record.Preview(transcript.UserText(v.Turns[0].Items[0]))
+	}
+	return described
+}
+
+// History implements [polled.Snapshot].
+func (v view) History(context.Context) serve.History { return serve.History{Turns: v.Turns} }
+
+func (v view) result(ctx context.Context, withTurns bool) (result appserver.ThreadResult, err error) {
+	if result.Thread = v.Thread(); withTurns {
+		result.Thread.Turns, err = v.History(ctx).Whole()
+	}
+	return result, err
+}
