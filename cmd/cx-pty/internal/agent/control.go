@@ -15,8 +15,7 @@ import (
 // an error of kind [fault.Unknown] it may have done so.
 func (a *Agent) Configure(ctx context.Context, name, effort string) (model harness.Model, err error) {
 	configurer, ok := a.Harness.(harness.Configurer)
-	effort = strings.ToLower(strings.TrimSpace(effort))
-	switch name = strings.TrimSpace(name); {
+	switch {
 	case !ok:
 		return model, a.Harness.Traits().Lacks("change its model once it runs; launch another agent")
 	case name == "" && effort == "":

@@ -84,7 +84,8 @@ func (s *Snapshot) turnOf(id string) *appserver.Turn {
 	return nil
 }
 
-func (s *Snapshot) submitted(id string) bool {
+// Submitted reports whether Enter may have been pressed on the message with this id.
+func (s *Snapshot) Submitted(id string) bool {
 	return slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.ID == id })
 }
 

@@ -101,7 +101,7 @@ func (a *Agent) outcome(s *Snapshot, id string) (*Outcome, error) {
 	} else if taken := s.turnOf(id); taken != nil {
 		turn = *taken
 	}
-	if turn.ID == "" && !s.submitted(id) && !s.Closed {
+	if turn.ID == "" && !s.Submitted(id) && !s.Closed {
 		return nil, fault.NotFound.Errorf("%s has been given no such prompt; see cx-send --log %[1]s", a.Address())
 	}
 	o.Turn, o.Before = turn.ID, keysBefore(turn, id)

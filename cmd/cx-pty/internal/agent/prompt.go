@@ -28,7 +28,7 @@ func (a *Agent) Prompt(ctx context.Context, m Message) (turn string, err error) 
 	if m.Text, err = typable(m.Text); err != nil {
 		return "", err
 	}
-	if err := a.checkImages(m.Images); err != nil {
+	if err := checkImages(a.Harness, m.Images); err != nil {
 		return "", err
 	}
 	if m.ID == "" {
@@ -36,7 +36,7 @@ func (a *Agent) Prompt(ctx context.Context, m Message) (turn string, err error) 
 	}
 	err = a.typing(ctx, func(console harness.Console) error {
 		s, err := a.Look(ctx)
-		if err == nil && s.submitted(m.ID) {
+		if err == nil && s.Submitted(m.ID) {
 			turn, err = a.awaitArrival(ctx, m.ID)
 			return err
 		}
@@ -108,12 +108,18 @@ func (a *Agent) emptyComposer(ctx context.Context, console harness.Console) (*Sn
 	return a.ready(ctx, console, harness.Patience)
 }
 
+// CheckPrompt refuses a text that no agent could be given.
+func CheckPrompt(text string) error {
+	_, err := typable(text)
+	return err
+}
+
 // typable returns text with no character that a terminal would act on. A control
 // character becomes its picture, such as ␛, so that nothing is lost from a log.
 func typable(text string) (string, error) {
 	const firstPicture = '␀'
 	if len(text) > MaxPromptBytes {
-		return "", fault.BadInput.Errorf("the prompt has %d bytes, and an agent takes %d KiB; pass it in a file", len(text), MaxPromptBytes>>10)
+		return "", fault.BadInput.Errorf("the prompt is longer than the %d KiB that an agent takes; pass it in a file", MaxPromptBytes>>10)
 	}
 	text = strings.TrimSpace(strings.Map(func(r rune) rune {
 		switch {
@@ -133,8 +139,8 @@ func typable(text string) (string, error) {
 	return text, nil
 }
 
-func (a *Agent) checkImages(paths []string) error {
-	if traits := a.Harness.Traits(); len(paths) > 0 && traits.Image == nil {
+func checkImages(h harness.Harness, paths []string) error {
+	if traits := h.Traits(); len(paths) > 0 && traits.Image == nil {
 		return fault.BadInput.Errorf("%w", traits.Lacks("take an image"))
 	}
 	for _, path := range paths {

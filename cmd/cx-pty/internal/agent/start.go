@@ -32,6 +32,7 @@ type Spec struct {
 	Cwd       string
 	Key       string   // a launch with the same key finds this agent again
 	Arguments []string // for the harness, after those of cx
+	Images    []string // of its first prompt, which are checked before anything starts
 	Shown     []string // see [terminal.Spec]
 }
 
@@ -45,6 +46,9 @@ func Start(ctx context.Context, dir home.Dir, spec Spec) (*Agent, error) {
 	traits, lineage := h.Traits(), strings.Fields(os.Getenv(lineageVariable))
 	if len(lineage) >= deepest {
 		return nil, fault.Refused.Errorf("agents are already nested %d deep: %v", len(lineage), lineage)
+	}
+	if err := checkImages(h, spec.Images); err != nil {
+		return nil, err
 	}
 	program, err := traits.Path()
 	if err != nil {

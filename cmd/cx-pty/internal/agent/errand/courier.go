@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -50,6 +52,13 @@ func Revive(ctx context.Context, dir home.Dir) error {
 			err = errors.Join(err, lock.Close(), startCourier(dir, e.Task))
 		}
 	}
+	// A tool call that the user refused leaves its announcement behind.
+	calls, _ := filepath.Glob(dir.State("couriers", "*.call"))
+	for _, call := range calls {
+		if info, statErr := os.Stat(call); statErr == nil && time.Since(info.ModTime()) > kept {
+			err = errors.Join(err, remove(call))
+		}
+	}
 	return err
 }
 
@@ -77,6 +86,7 @@ func Carry(ctx context.Context, dir home.Dir, id string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, remove(lock.Path()), lock.Close()) }()
+	_ = Revive(ctx, dir) // each errand's own parent is told of its trouble
 	first := c.Errand
 	if c.Errand, err = read(errands(dir).Log(id)); c.Errand == nil || first == nil || first.Launch != c.Launch {
 		return err // it is over, or has begun again with another courier
@@ -148,8 +158,12 @@ func (c *courier) outcome(ctx context.Context) (*agent.Outcome, error) {
 // toldWithAnother reports whether this prompt only steered a turn that the same parent already awaits.
 func (c *courier) toldWithAnother(outcome *agent.Outcome) bool {
 	return slices.ContainsFunc(outcome.Before, func(key string) bool {
-		_, err := c.tasks.Get(c.Parent.Origin, TaskOf(key))
-		return err == nil
+		// In this order, since a task is marked as fetched before its errand is removed.
+		if other, _ := read(errands(c.home).Log(TaskOf(key))); other != nil && other.Parent == c.Parent {
+			return true
+		}
+		other, _ := c.tasks.Get(c.Parent.Origin, TaskOf(key))
+		return other != nil && other.Fetched
 	})
 }
 

@@ -25,9 +25,9 @@ import (
 // A Receipt is that of cx-send, and says besides how the answer comes back.
 type Receipt struct {
 	record.Receipt
-	Task        string   `json:"task"`
-	Delivery    Route    `json:"delivery"`
-	WaitProcess []string `json:"wait_process"`
+	Task        string   `json:"task,omitempty"`
+	Delivery    Route    `json:"delivery,omitempty"`
+	WaitProcess []string `json:"wait_process,omitempty"`
 }
 
 // NewKey returns a key for a message that was given none.

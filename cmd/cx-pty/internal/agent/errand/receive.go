@@ -107,12 +107,10 @@ func (c Claude) Announce(call string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), store.DirMode), os.WriteFile(path, []byte(c.origin()), store.FileMode))
 }
 
-// Withdraw forgets a call that has ended.
-func (c Claude) Withdraw(call string) error { return remove(callPath(c.Home, call)) }
-
 // ClaudeParent returns who makes a tool call, if its hook has announced it.
 func ClaudeParent(dir home.Dir, call string) (Parent, bool) {
 	origin, err := os.ReadFile(callPath(dir, call))
+	_ = remove(callPath(dir, call)) // Revive removes those that are left
 	return Parent{Route: ByClaudeHook, Origin: string(origin)}, err == nil
 }
 

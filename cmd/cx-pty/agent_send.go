@@ -1,0 +1,178 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/errand"
+	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/lib/address"
+	"cx/lib/cli"
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/hosts"
+	"cx/lib/record"
+)
+
+// promptFlags are the flags of a prompt, the first or a later one.
+type promptFlags struct {
+	Key     string        `long:"key" value-name:"KEY" unquote:"false" description:"Name the prompt, so that it is never typed twice"`
+	Image   []string      `long:"image" value-name:"FILE" unquote:"false" description:"Attach an image"`
+	Notify  string        `long:"notify" value-name:"THREAD" unquote:"false" description:"Send the answer to this thread, such as self"`
+	Wait    string        `long:"wait" value-name:"STATE" description:"Wait until it is accepted (the default), delivered or answered"`
+	Timeout time.Duration `long:"timeout" value-name:"D" description:"Wait no longer than this"`
+}
+
+// resolve returns the message with this text, which "-" reads from stdin, and who gets the answer.
+func (f *promptFlags) resolve(ctx context.Context, tool *cli.Tool, text string) (message record.Message, parent errand.Parent, err error) {
+	if text == "-" {
+		data, err := io.ReadAll(io.LimitReader(cli.Text(tool.Stdin), agent.MaxPromptBytes+1))
+		if err != nil {
+			return message, parent, err
+		}
+		text = string(data)
+	}
+	message = record.Message{Text: text, Key: f.Key, Image: f.Image}
+	waits, err := record.ParseList("wait", []string{f.Wait}, []record.Delivery{record.Accepted, record.Delivered, record.Answered})
+	if err != nil {
+		return message, parent, err
+	} else if len(waits) > 0 {
+		message.Wait = string(waits[0])
+	}
+	if f.Timeout != 0 {
+		message.Timeout = f.Timeout.String()
+	}
+	parent = errand.Parent{Route: errand.ByWait, Origin: cmp.Or(address.Self(), "user"), Terminal: os.Getenv("CX_PTY")}
+	if f.Notify != "" {
+		sources := hosts.New(tool.Home)
+		defer sources.Close()
+		thread, err := sources.Resolve(ctx, f.Notify)
+		if err != nil {
+			return message, parent, err
+		}
+		parent.Route, parent.Origin = errand.BySend, thread.Address.String()
+	}
+	return message, parent, agent.CheckPrompt(text)
+}
+
+type agentSendCommand struct {
+	promptFlags
+	Args struct {
+		Name string `positional-arg-name:"NAME" required:"yes"`
+		Text string `positional-arg-name:"TEXT" required:"yes" unquote:"false"`
+	} `positional-args:"yes"`
+}
+
+func (c *agentSendCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	message, parent, err := c.resolve(ctx, tool, c.Args.Text)
+	if err != nil {
+		return err
+	}
+	a, err := agent.Find(tool.Home, c.Args.Name)
+	if err != nil {
+		return err
+	}
+	receipt, err := errand.Dispatch(ctx, tool.Home, a, message, parent)
+	return cmp.Or(emitReceipt(tool, receipt), err)
+}
+
+func emitReceipt(tool *cli.Tool, receipt *errand.Receipt) error {
+	switch {
+	case receipt == nil:
+		return nil
+	case tool.Out.JSON():
+		return tool.Out.Emit(receipt)
+	}
+	return tool.Out.Emit(&receipt.Receipt)
+}
+
+type agentLaunchCommand struct {
+	Name            string   `long:"name" value-name:"NAME" description:"Name the terminal"`
+	Cwd             string   `long:"cwd" value-name:"DIR" unquote:"false" description:"Work in this folder"`
+	Model           string   `long:"model" value-name:"MODEL" description:"Use this model"`
+	Effort          string   `long:"effort" value-name:"LEVEL" description:"Reason this hard"`
+	Fast            bool     `long:"fast" description:"Use the harness's fast mode"`
+	ReadOnly        bool     `long:"read-only" description:"Have the harness keep the agent from writing"`
+	Trust           bool     `long:"trust" description:"Trust the folder, with its hooks and MCP servers"`
+	SkipPermissions bool     `long:"skip-permissions" description:"Let the agent act without asking"`
+	Arg             []string `long:"arg" value-name:"ARG" unquote:"false" description:"Pass an argument on to the harness"`
+	promptFlags
+	Args struct {
+		Harness string   `positional-arg-name:"HARNESS" required:"yes" description:"codex, claude, cursor or grok"`
+		Prompt  []string `positional-arg-name:"PROMPT" required:"0-1" unquote:"false"`
+	} `positional-args:"yes"`
+}
+
+func (c *agentLaunchCommand) Run(ctx context.Context, tool *cli.Tool) (err error) {
+	var message record.Message
+	var parent errand.Parent
+	if len(c.Args.Prompt) > 0 {
+		if message, parent, err = c.resolve(ctx, tool, c.Args.Prompt[0]); err != nil {
+			return err
+		}
+	} else if c.Notify != "" || c.Wait != "" || len(c.Image) > 0 {
+		return fault.Usage.Errorf("--image, --notify and --wait need a prompt")
+	}
+	spec := agent.Spec{Harness: c.Args.Harness, Name: c.Name, Cwd: c.Cwd, Key: c.Key, Arguments: c.Arg, Options: harness.Options{
+		Model: c.Model, Effort: c.Effort, Fast: c.Fast, ReadOnly: c.ReadOnly, Trust: c.Trust, SkipPermissions: c.SkipPermissions,
+	}}
+	var printErr error
+	receipt, err := launchAgent(ctx, tool.Home, spec, c.Timeout, message, parent, func(l *launched) { printErr = tool.Out.Emit(l) })
+	return cmp.Or(printErr, emitReceipt(tool, receipt), err)
+}
+
+// launched says how an agent started.
+type launched struct {
+	Thread   string           `json:"thread"`
+	Terminal string           `json:"terminal"`
+	Harness  string           `json:"harness"`
+	Launch   string           `json:"launch"`
+	Startup  string           `json:"startup"` // ready, blocked or ended
+	Approval *record.Approval `json:"approval,omitempty"`
+}
+
+func (*launched) Type() record.Type { return "launch" }
+
+func (l *launched) Show(p *display.Printer) {
+	p.Line(display.Bold.Of(l.Startup), display.Cyan.Of(l.Thread), display.Plain.Of(l.Harness), display.Dim.Of("cx-pty attach "+l.Terminal))
+}
+
+// launchAgent starts an agent, tells started how that went, and sends the message if that has a text.
+func launchAgent(
+	ctx context.Context, dir home.Dir, spec agent.Spec, timeout time.Duration, message record.Message, parent errand.Parent, started func(*launched),
+) (receipt *errand.Receipt, err error) {
+	spec.Images = message.Image
+	a, err := agent.Start(ctx, dir, spec)
+	if err != nil {
+		return nil, err
+	}
+	limited, cancel := cli.WithTimeout(ctx, timeout)
+	defer cancel()
+	s, err := a.AwaitStart(limited)
+	report := &launched{Thread: a.Address(), Terminal: a.Terminal.Name, Harness: a.Launch.Harness, Launch: a.Launch.ID, Startup: "ready"}
+	if s != nil && !s.Alive() {
+		report.Startup = "ended"
+	} else if err != nil {
+		report.Startup = "blocked"
+	}
+	if s != nil {
+		report.Approval = s.Question
+	}
+	started(report)
+	switch key := strings.TrimSpace(message.Key); {
+	case message.Text == "":
+		return nil, err
+	case err == nil || s != nil && s.Submitted(record.ClientID(key)): // a repeated launch only reports
+		return errand.Dispatch(ctx, dir, a, message, parent)
+	case s == nil && key != "":
+		return nil, err // an earlier launch with this key may have sent it
+	default:
+		return &errand.Receipt{Receipt: record.Receipt{Key: key, Thread: a.Address(), State: record.NotSent, Reason: "the agent is not ready"}}, err
+	}
+}
