@@ -40,14 +40,16 @@ func startCourier(dir home.Dir, id string) error {
 }
 
 // Revive starts a courier for each errand that has lost its own, as after a restart.
-func Revive(ctx context.Context, dir home.Dir) error {
+func Revive(ctx context.Context, dir home.Dir) error { return revive(ctx, dir, "") }
+
+func revive(ctx context.Context, dir home.Dir, except string) error {
 	const kept = 7 * 24 * time.Hour // for a parent that never comes back
 	open, err := Open(dir)
 	for _, e := range open {
 		if e.answered() && time.Since(e.Time) > kept {
 			err = errors.Join(err, e.end(ctx))
-		} else if e.answered() && e.Parent.Route != BySend {
-			continue // the parent fetches it
+		} else if e.answered() && e.Parent.Route != BySend || e.Task == except {
+			continue
 		} else if lock, _ := store.TryLock(lockPath(dir, e.Task)); lock != nil {
 			err = errors.Join(err, lock.Close(), startCourier(dir, e.Task))
 		}
@@ -81,12 +83,14 @@ func Carry(ctx context.Context, dir home.Dir, id string) (err error) {
 	} else if err != nil {
 		return err
 	}
-	lock, err := store.Lock(ctx, lockPath(dir, id))
+	const longestSend = 5 * time.Minute // if it is held for longer, it is held by another courier
+	limited, cancel := context.WithTimeout(ctx, longestSend)
+	defer cancel()
+	lock, err := store.Lock(limited, lockPath(dir, id))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, remove(lock.Path()), lock.Close()) }()
-	_ = Revive(ctx, dir) // each errand's own parent is told of its trouble
 	first := c.Errand
 	if c.Errand, err = read(errands(dir).Log(id)); c.Errand == nil || first == nil || first.Launch != c.Launch {
 		return err // it is over, or has begun again with another courier

@@ -46,6 +46,7 @@ func Dispatch(ctx context.Context, dir home.Dir, a *agent.Agent, message record.
 	first := message
 	first.Wait = string(record.Accepted)
 	sent, err := e.dispatch(ctx, dir, first)
+	_ = revive(ctx, dir, e.Task) // the trouble of other errands is not this caller's
 	if err == nil && message.Wait != "" && message.Wait != first.Wait {
 		sent, err = send(ctx, dir, message)
 	}
