@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -30,7 +31,7 @@ var claudeEfforts = []string{"low", "medium", "high", "xhigh", "max"}
 func (claude) Traits() Traits {
 	return Traits{
 		Name: "claude", Alias: "claude-code", Program: "claude", Variable: "CX_CLAUDE", SignIn: []string{"auth", "login"},
-		Enter: enter, Interrupt: escape, SmallPastes: true, Image: func(path string) string { return path },
+		Enter: enter, Interrupt: escape, Deaf: 400 * time.Millisecond, SmallPastes: true, Image: func(path string) string { return path },
 	}
 }
 

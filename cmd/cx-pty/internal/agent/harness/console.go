@@ -109,6 +109,7 @@ func (c Console) Command(ctx context.Context, command string) error {
 func (c Console) Answer(ctx context.Context, d *Dialog, yes bool) error {
 	same := func(sight Sight) bool { return sight.Dialog != nil && sight.Dialog.Text == d.Text }
 	key := escape
+	time.Sleep(c.Harness.Traits().Deaf)
 	if yes && d.known.choice != nil {
 		if err := c.highlight(ctx, d.known.choice); err != nil {
 			return err

@@ -78,6 +78,9 @@ type Traits struct {
 	Interrupt string
 	Image     func(path string) string // what to paste to attach an image; nil if it takes none
 
+	// Deaf is how long a new menu may ignore keys, or forget them.
+	Deaf time.Duration
+
 	// SmallPastes is set if the harness labels a long paste as quoted material,
 	// whose instructions the model may then decline.
 	SmallPastes bool

@@ -68,6 +68,7 @@ var screensOf = map[string]func() *screens{
 				{kind: Trust, pattern: re(`(?s)(Trust this folder\?|Is this a project you created or one you trust).*Yes, `), choice: re(`Yes, I trust this folder`)},
 				{kind: Trust, pattern: re(`(?s)New MCP server found.*Use this`), choice: re(`Use this MCP server$`)},
 				{kind: Permissions, pattern: re(`(?s)running in Bypass Permissions mode.*Yes, `), choice: re(`Yes, I accept`)},
+				{kind: Notice, pattern: re(`(?s)set auto mode as my default.*No, keep`), choice: re(`No, keep \w+ mode`)},
 				{kind: SignIn, pattern: re(`Select login method`)},
 				{kind: Other, pattern: re(`Choose the text style`)},
 			},
