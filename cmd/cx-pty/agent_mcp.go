@@ -1,34 +1,191 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"os"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/errand"
+	"cx/cmd/cx-pty/internal/agent/harness"
 	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/address"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/record"
 )
 
 // What the terminal tools take and give when a terminal holds an agent.
 type (
-	agentSendParams struct{}
-	agentSendResult struct{}
-	agentReadParams struct{}
-	agentReadResult struct{}
-	agentFacts      struct{}
+	agentSendParams struct {
+		Force        bool     `json:"force,omitempty" jsonschema:"type the keys as they are, even at an agent"`
+		RequireAgent bool     `json:"require_agent,omitempty" jsonschema:"fail unless the terminal holds an agent"`
+		Preface      string   `json:"preface,omitempty" jsonschema:"a line to put before an agent's prompt"`
+		Image        []string `json:"image,omitempty" jsonschema:"paths of images to attach to an agent's prompt"`
+		OperationID  string   `json:"operation_id,omitempty" jsonschema:"names an agent's prompt, so that a repeat is not typed again"`
+	}
+	agentSendResult struct {
+		State          record.Delivery `json:"state,omitempty" jsonschema:"of an agent's prompt: not_sent, accepted, delivered, answered or unknown; never send an unknown one again"`
+		Reason         string          `json:"reason,omitempty"`
+		EventCursor    string          `json:"event_cursor,omitempty" jsonschema:"names the prompt; pty_read takes it as operation_id"`
+		WaitProcess    []string        `json:"wait_process,omitempty" jsonschema:"a command that waits for the answer and prints it"`
+		ParentDelivery *parentDelivery `json:"parent_delivery,omitempty"`
+	}
+	parentDelivery struct {
+		ID    string       `json:"delivery_id"`
+		Route errand.Route `json:"route"`
+		Next  string       `json:"next"`
+	}
+	agentReadParams struct {
+		AgentTranscript bool   `json:"agent_transcript,omitempty" jsonschema:"return an agent's final answer"`
+		OperationID     string `json:"operation_id,omitempty" jsonschema:"with agent_transcript, the prompt to answer; by default the latest"`
+	}
+	agentReadResult struct {
+		Outcome     agent.State `json:"outcome,omitempty" jsonschema:"of an agent's turn; the output is its answer only if this is completed"`
+		AnswerEmpty *bool       `json:"answer_empty,omitempty"`
+		TurnError   string      `json:"turn_error,omitempty"`
+	}
+	agentFacts struct {
+		Harness      string `json:"harness,omitempty"`
+		Conversation string `json:"conversation_id,omitempty"`
+		Undelivered  *int   `json:"undelivered_answers,omitempty" jsonschema:"that the agent awaits from agents of its own"`
+	}
 )
 
-func addAgentTools(*mcpServer) {}
+// parentOf tells who calls a tool, and so how an answer can reach them.
+func (s *mcpServer) parentOf(request *mcp.CallToolRequest) errand.Parent {
+	parent := errand.Parent{Route: errand.ByWait, Origin: "mcp"}
+	thread, _ := request.Params.Meta["threadId"].(string)
+	call, _ := request.Params.Meta["claudecode/toolUseId"].(string)
+	client := request.Session.InitializeParams()
+	if claude, announced := errand.ClaudeParent(s.tool.Home, call); announced {
+		parent = claude
+	} else if address.IsID(thread) {
+		parent = errand.Parent{Route: errand.BySend, Origin: strings.ToLower(thread)}
+	} else if client != nil && client.ClientInfo != nil && strings.HasPrefix(strings.ToLower(client.ClientInfo.Name), "cursor") {
+		parent = errand.Parent{Route: errand.ByCursorHook, Origin: errand.CursorOrigin}
+	}
+	parent.Terminal = os.Getenv("CX_PTY")
+	return parent
+}
+
+// describeReceipt takes the error that came with a receipt as its reason. An error
+// result would keep the parent's hook from waiting for a prompt that may have arrived.
+func describeReceipt(receipt *errand.Receipt, err error) agentSendResult {
+	result := agentSendResult{State: receipt.State, Reason: receipt.Reason, EventCursor: receipt.Key}
+	if err != nil {
+		result.Reason = err.Error()
+	}
+	if receipt.State == record.NotSent {
+		return result
+	}
+	next := "Go on with other work, or end your turn. You will be given the answer; do not poll for it."
+	if receipt.Delivery == errand.ByWait || receipt.Delivery == errand.ByCursorHook {
+		next = "Run wait_process in the background: it prints the answer."
+	}
+	result.WaitProcess, result.ParentDelivery = receipt.WaitProcess, &parentDelivery{receipt.Task, receipt.Delivery, next}
+	return result
+}
 
 // sendToAgent returns nil, nil if the text is to be typed as into any terminal.
-func sendToAgent(context.Context, *mcpServer, *mcp.CallToolRequest, *terminal.Terminal, *sendParams) (*sendResult, error) {
-	return nil, nil
+func sendToAgent(ctx context.Context, s *mcpServer, request *mcp.CallToolRequest, t *terminal.Terminal, in *sendParams) (*sendResult, error) {
+	a, err := agent.In(s.tool.Home, t)
+	switch {
+	case errors.Is(err, agent.ErrNoAgent) && !in.RequireAgent && len(in.Image) == 0, err == nil && in.Force:
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case in.Mark || in.Raw || in.Enter != nil && !*in.Enter:
+		return nil, fault.Usage.Errorf("an agent takes whole prompts; to type keys at it, set force")
+	}
+	message := record.Message{Text: strings.TrimSpace(in.Preface + "\n" + in.Text), Key: in.OperationID, Image: in.Image}
+	receipt, err := errand.Dispatch(ctx, s.tool.Home, a, message, s.parentOf(request))
+	if receipt == nil || receipt.State == record.NotSent {
+		return nil, err
+	}
+	result := &sendResult{SessionID: t.Name, Mode: "agent_dispatch", agentSendResult: describeReceipt(receipt, err)}
+	if receipt.Route == "steer" {
+		result.Mode = "agent_steer"
+	}
+	return result, nil
 }
 
 // readFromAgent returns nil, nil if the terminal's output is to be read.
-func readFromAgent(context.Context, *mcpServer, *terminal.Terminal, *readParams) (*readResult, error) {
-	return nil, nil
+func readFromAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal, in *readParams) (*readResult, error) {
+	if !in.AgentTranscript {
+		return nil, nil
+	}
+	a, err := agent.In(s.tool.Home, t)
+	if err != nil {
+		return nil, err
+	}
+	limited, cancel := cli.WithTimeout(ctx, seconds(in.Timeout, readPatience))
+	defer cancel()
+	var o *agent.Outcome
+	if in.Wait {
+		o, err = a.Wait(limited, in.OperationID, func(o *agent.Outcome) bool { return o.State == agent.Waiting })
+	}
+	if !in.Wait || errors.Is(err, fault.Timeout) {
+		o, err = a.Outcome(ctx, in.OperationID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result := &readResult{agentReadResult: agentReadResult{Outcome: o.State, TurnError: o.Error}}
+	result.Thread, result.Output, result.State = o.Thread, o.Answer, terminal.Running
+	if state, err := t.State(ctx); err == nil {
+		result.State = state.Life
+	}
+	if o.State == agent.Completed {
+		result.AnswerEmpty = new(o.Answer == "")
+	}
+	return result, nil
 }
 
-func observeAgent(context.Context, *mcpServer, *terminal.Terminal, *observation) error { return nil }
+func observeAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal, o *observation) error {
+	state, err := agentStateIn(ctx, s, t)
+	if state == nil {
+		return err
+	}
+	switch o.agentFacts = state.facts(); {
+	case !state.Alive:
+		o.Status = "dead"
+	case state.Status == record.Running:
+		o.Status = "busy"
+	case state.Status == record.Waiting:
+		o.Status = "blocked"
+	case state.Status == record.Unknown:
+		o.Status = "unknown"
+	default:
+		o.Status = "idle"
+	}
+	o.Reason = cmp.Or(state.Reason, "the agent's status is "+string(state.Status))
+	return err
+}
 
-func describeAgent(context.Context, *mcpServer, *terminal.Terminal) agentFacts { return agentFacts{} }
+func describeAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal) agentFacts {
+	if state, _ := agentStateIn(ctx, s, t); state != nil { // pty_observe tells of a failure
+		return state.facts()
+	}
+	return agentFacts{}
+}
+
+// agentStateIn returns nil, nil for a terminal without an agent.
+func agentStateIn(ctx context.Context, s *mcpServer, t *terminal.Terminal) (*agentState, error) {
+	a, err := agent.In(s.tool.Home, t)
+	if errors.Is(err, agent.ErrNoAgent) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return stateOfAgent(ctx, s.tool.Home, a)
+}
+
+func (state *agentState) facts() agentFacts {
+	h, _ := harness.Named(state.Harness) // the agent could not have been found otherwise
+	return agentFacts{h.Traits().Alias, state.Conversation, &state.Undelivered}
+}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -31,12 +30,8 @@ type promptFlags struct {
 
 // resolve returns the message with this text, which "-" reads from stdin, and who gets the answer.
 func (f *promptFlags) resolve(ctx context.Context, tool *cli.Tool, text string) (message record.Message, parent errand.Parent, err error) {
-	if text == "-" {
-		data, err := io.ReadAll(io.LimitReader(cli.Text(tool.Stdin), agent.MaxPromptBytes+1))
-		if err != nil {
-			return message, parent, err
-		}
-		text = string(data)
+	if text, err = textArgument(tool, text, false); err != nil {
+		return message, parent, err
 	}
 	message = record.Message{Text: text, Key: f.Key, Image: f.Image}
 	waits, err := record.ParseList("wait", []string{f.Wait}, []record.Delivery{record.Accepted, record.Delivered, record.Answered})
