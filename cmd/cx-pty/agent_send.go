@@ -10,13 +10,13 @@ import (
 	"cx/cmd/cx-pty/internal/agent"
 	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/cmd/cx-pty/internal/agent/harness"
-	"cx/lib/address"
 	"cx/lib/cli"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/home"
 	"cx/lib/hosts"
 	"cx/lib/record"
+	"cx/lib/task"
 )
 
 // promptFlags are the flags of a prompt, the first or a later one.
@@ -43,7 +43,10 @@ func (f *promptFlags) resolve(ctx context.Context, tool *cli.Tool, text string) 
 	if f.Timeout != 0 {
 		message.Timeout = f.Timeout.String()
 	}
-	parent = errand.Parent{Route: errand.ByWait, Origin: cmp.Or(address.Self(), "user"), Terminal: os.Getenv("CX_PTY")}
+	parent = errand.Parent{Route: errand.ByWait, Terminal: os.Getenv("CX_PTY")}
+	if parent.Origin, err = task.Origin(""); err != nil {
+		return message, parent, err
+	}
 	if f.Notify != "" {
 		sources := hosts.New(tool.Home)
 		defer sources.Close()
