@@ -1,40 +1,54 @@
 PREFIX ?= /usr/local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+BIN ?= build/bin
+DIST ?= dist
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+FUZZTIME ?= 20s
 
+# The same settings everywhere, so that every target shares one build cache.
 export CGO_ENABLED = 0
-GO_BUILD = go build -trimpath -ldflags '-s -w -X cx/lib/cli.Version=$(VERSION)'
+export GOFLAGS = -trimpath -buildvcs=false
 
-.PHONY: build install uninstall test lint demo bench stress fuzz dist clean
+.PHONY: build install uninstall test race lint demo bench stress fuzz dist clean
 
 build:
-	$(GO_BUILD) -o build/bin/ ./cmd/...
+	go build -ldflags '-s -w -X cx/lib/cli.Version=$(VERSION)' -o '$(BIN)/' ./cmd/...
 
 install: build
-	packaging/stage build/bin '$(DESTDIR)$(PREFIX)'
+	packaging/stage '$(BIN)' '$(DESTDIR)$(PREFIX)'
 
 uninstall:
 	packaging/stage --remove '$(DESTDIR)$(PREFIX)'
 
-# The tests run binaries that the test cache knows nothing of.
 test:
-	go test -trimpath -count=1 -timeout 20m ./...
+	go test -count=1 -timeout 20m ./...
+
+# The tools that the tests run are built with the detector too.
+race:
+	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' go test -count=1 -timeout 1h ./...
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	golangci-lint run --build-tags stress
+	go vet -tags stress ./...
 	mandoc -Tlint -Wwarning man/*.[157]
+	shellcheck .ci/run packaging/check packaging/dist packaging/stage
 
-demo:
-	go run -trimpath ./demo
+demo: build
+	go run ./demo '$(BIN)'
 
 bench:
-	go run -trimpath ./bench $(BENCH)
+	go run ./bench $(BENCH)
 
 stress:
-	go test -trimpath -count=1 -timeout 2h -p 1 -tags stress -run Stress -v ./...
+	go test -count=1 -timeout 2h -p 1 -tags stress -run Stress -v ./...
+
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z0-9]*' | while IFS=': ' read -r file _ name; do \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
 
 dist:
-	packaging/dist '$(VERSION)'
+	packaging/dist '$(VERSION)' '$(DIST)' $(TARGETS)
 
 clean:
 	rm -rf bin build dist

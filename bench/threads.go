@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"cx/lib/appserver"
+	"cx/lib/codextest"
+)
+
+// A mould makes threads of any size out of one that the real Codex wrote, so
+// that Codex accepts them as its own.
+type mould struct {
+	*bench
+	thread string
+	header []byte
+	turn   [][]byte
+	random *rand.Rand
+	prose  func(size int) string // makes up a command's output, as the content of a JSON string
+}
+
+const outputMark = "OUTPUT-MARK"
+
+// mould has Codex run a turn of eight commands, and leaves no thread behind.
+func (b *bench) mould() (*mould, error) {
+	server, err := b.Serve(b.ctx)
+	if err != nil {
+		return nil, err
+	}
+	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
+	if err != nil {
+		return nil, err
+	}
+	step := "think: The next file may explain it.; comment: I will look at one more file.; run: echo OUTPUT'-'MARK; "
+	if _, err := server.Turn(b.ctx, thread.ID, strings.Repeat(step, 8)+"say: I have read them all."); err != nil {
+		return nil, err
+	}
+	written, err := os.ReadFile(thread.Path)
+	if err != nil {
+		return nil, err
+	}
+	if err := server.Stop(b.ctx); err != nil {
+		return nil, err
+	}
+	m := &mould{bench: b, thread: thread.ID, random: rand.New(rand.NewPCG(1, 1))}
+	m.prose = m.sourceCode
+	for line := range bytes.Lines(written) {
+		if m.header == nil {
+			m.header = line
+		} else if !bytes.Contains(line, []byte(`"type":"world_state"`)) && !bytes.Contains(line, []byte(`"role":"developer"`)) {
+			m.turn = append(m.turn, line) // without what only a first turn holds
+		}
+	}
+	databases, _ := filepath.Glob(b.Dir.Path("*.sqlite*"))
+	for _, path := range append(databases, thread.Path) {
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (m *mould) sourceCode(size int) string {
+	words := strings.Fields(`if err := != nil { } return func ctx the of request value name \"text\" \n\t \n\t\t \n server.Close() for range // len(data) = append(list, item)`)
+	var text strings.Builder
+	for text.Len() < size {
+		text.WriteString(words[m.random.IntN(len(words))] + " ")
+	}
+	return text.String()
+}
+
+var (
+	ordinalField = regexp.MustCompile(`"ordinal":\d+`)
+	freshIDs     = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}|"(call|msg|rs)_\w{20,}`)
+)
+
+// cast writes a thread of at least size bytes, begun and last written at a time.
+// Outputs have 4 kB on average.
+func (m *mould) cast(at time.Time, size int) (codextest.Thread, error) {
+	id := fmt.Sprintf("%08x-%04x-7000-8000-%012x", at.UnixMilli()>>16, at.UnixMilli()&0xffff, m.random.Int64N(1<<48))
+	path := m.Dir.Path("sessions", at.UTC().Format("2006/01/02/rollout-2006-01-02T15-04-05-")+id+".jsonl")
+	content := bytes.ReplaceAll(m.header, []byte(m.thread), []byte(id))
+	// Ids differ from turn to turn in the eight characters before the mark.
+	const serialMark = "########"
+	turn := freshIDs.ReplaceAllStringFunc(string(bytes.Join(m.turn, nil)), func(old string) string {
+		if old == m.thread {
+			return id
+		}
+		return old[:len(old)-len(serialMark)] + serialMark
+	})
+	parts := ordinalField.Split(turn, -1)
+	prose, output := m.prose(min(size, 1<<20)+1<<16), ""
+	for serial, ordinal := 0, 1; len(content) < size; serial++ {
+		for i, part := range parts {
+			if i > 0 {
+				content, ordinal = fmt.Appendf(content, `"ordinal":%d`, ordinal), ordinal+1
+			}
+			if strings.Contains(part, `"CommandExecution"`) {
+				output = excerpt(prose, m.random.IntN(len(prose)/2), int(m.random.ExpFloat64()*4000))
+			}
+			content = append(content, strings.ReplaceAll(strings.ReplaceAll(part, serialMark, fmt.Sprintf("%08x", serial)), outputMark, output)...)
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return codextest.Thread{}, err
+	}
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		return codextest.Thread{}, err
+	}
+	return codextest.Thread{ID: id, Path: path}, os.Chtimes(path, at, at)
+}
+
+// excerpt returns whole words from about offset on.
+func excerpt(prose string, offset, size int) string {
+	_, text, _ := strings.Cut(prose[offset:min(offset+size, len(prose))], " ")
+	return text[:strings.LastIndexByte(text, ' ')+1]
+}
+
+// castYear writes threads of a size, spread evenly over the past year, the oldest first.
+func (m *mould) castYear(count, size int) (threads []codextest.Thread, err error) {
+	const year = 365 * 24 * time.Hour
+	for i := range count {
+		thread, err := m.cast(time.Now().Add(-year+year/time.Duration(count)*time.Duration(i)), size)
+		if err != nil {
+			return nil, err
+		}
+		threads = append(threads, thread)
+	}
+	return threads, nil
+}
