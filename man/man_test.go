@@ -40,7 +40,9 @@ func marked(t *testing.T, patterns ...string) map[string]bool {
 }
 
 // pagesOf returns the patterns of the pages that may describe a tool.
-func pagesOf(tool string) []string { return []string{tool + "*.[157]", "cx.7", "cx-desktop.7", "cx-records.5"} }
+func pagesOf(tool string) []string {
+	return []string{tool + "*.[157]", "cx.7", "cx-desktop.7", "cx-records.5"}
+}
 
 func TestEveryFlagAndSubcommandIsInTheManual(t *testing.T) {
 	bin, err := codextest.Build()

@@ -91,7 +91,7 @@ func (d *decoder) finishedCommand(id string, fields rollout.Value) *record.Comma
 		return command
 	}
 	command.Command, command.Cwd = record.CommandLine(fields.Texts("command")), record.PathOf(fields.Text("cwd"))
-	command.Result = record.NewResult(fields.Text("aggregated_output"), d.Full)
+	command.Result = record.NewResult(fields.View("aggregated_output"), d.Full)
 	if exit := fields.Get("exit_code"); exit.Present() && !fields.Get("status").Is("declined") {
 		command.Exit = new(int(exit.Int()))
 	}

@@ -18,6 +18,7 @@ type folders struct {
 	*fsnotify.Watcher
 	home    home.Dir
 	watched map[string]bool
+	idle    bool // nobody will wait for a change, and watches are slow to take down
 	partial bool // some folders are not watched, so their files must be surveyed now and then
 }
 
@@ -74,7 +75,7 @@ func (f *folders) awaitSessions() {
 
 // add watches a folder, and reports whether it was not watched before.
 func (f *folders) add(path string) bool {
-	if f.watched[path] {
+	if f.watched[path] || f.idle {
 		return false
 	}
 	err := f.Add(path)

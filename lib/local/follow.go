@@ -35,6 +35,7 @@ func (s *Source) Follow(ctx context.Context, watch source.Watch, sink source.Sin
 	}
 	// The kernel takes some 10 ms to take watches down, and nobody need wait for that.
 	defer func() { go folders.Close() }()
+	folders.idle = watch.Once
 	f := &follower{Watch: watch, source: s, sink: sink, folders: folders, threads: map[string]*followed{}, running: map[*followed]bool{}}
 	if err := f.open(ctx); err != nil {
 		return err

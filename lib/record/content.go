@@ -17,9 +17,9 @@ const KeptBytes = 1000
 const Gap = "\n[…]\n"
 
 // Clip cuts a long text to its head and tail, unless full is set.
-func Clip(text string, full bool) (clipped string, truncated bool) {
+func Clip[T string | []byte](text T, full bool) (clipped string, truncated bool) {
 	if full || len(text) <= 2*KeptBytes+len(Gap) {
-		return text, false
+		return string(text), false
 	}
 	head, tail := KeptBytes, len(text)-KeptBytes
 	for head > 0 && !utf8.RuneStart(text[head]) {
@@ -28,13 +28,13 @@ func Clip(text string, full bool) (clipped string, truncated bool) {
 	for tail < len(text) && !utf8.RuneStart(text[tail]) {
 		tail++
 	}
-	return text[:head] + Gap + text[tail:], true
+	return string(text[:head]) + Gap + string(text[tail:]), true
 }
 
 // NewResult returns output, cut as by [Clip].
-func NewResult(output string, full bool) Result {
-	output, truncated := Clip(output, full)
-	return Result{Output: output, Truncated: truncated}
+func NewResult[T string | []byte](output T, full bool) Result {
+	clipped, truncated := Clip(output, full)
+	return Result{Output: clipped, Truncated: truncated}
 }
 
 // Cut shortens an event that was read in full to what it would be otherwise.

@@ -87,6 +87,9 @@ type Watch struct {
 	// of a thread carries the cursor that it starts from.
 	Since map[string]string
 
+	// Once says that the caller ends at the first CaughtUp, so nothing need be watched for changes.
+	Once bool
+
 	// After, with All, is a time since which nothing may be missed. A thread with
 	// no cursor starts at its first event after that time.
 	After time.Time
