@@ -20,6 +20,7 @@ type examination func(ctx context.Context, tool *cli.Tool) []check
 // examinations are run side by side, and printed in this order.
 var examinations = []examination{
 	examineFailures,
+	examineHooks,
 }
 
 func (d *doctorCommand) Run(ctx context.Context, tool *cli.Tool) error {

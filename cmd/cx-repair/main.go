@@ -11,6 +11,7 @@ type commands struct {
 	Undo    undoCommand    `command:"undo" description:"Take back the latest fix or slim"`
 	Forget  forgetCommand  `command:"forget" description:"Free the space of backups"`
 	Doctor  doctorCommand  `command:"doctor" description:"Check the set-up, and say how a message would reach a thread"`
+	Setup   setupCommand   `command:"setup" description:"Install the hooks of cx in Codex, and register cx with other agents"`
 	Desktop desktopCommand `command:"desktop" description:"Start, update and show Codex Desktop, on macOS"`
 }
 

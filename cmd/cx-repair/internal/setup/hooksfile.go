@@ -1,0 +1,119 @@
+package setup
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"cx/lib/record"
+)
+
+// Codex trusts a hook by its position in hooks.json. So ours are added last,
+// updated where they stand, and taken out without moving any of the user's.
+
+// hookEvents are the events on which Codex runs cx-send.
+var hookEvents = []string{"PostToolUse", "Stop", "PermissionRequest"}
+
+var ourCommand = regexp.MustCompile(`/cx-send'? --hook( \|\| true)?$`)
+
+// hookCommand cannot fail: Codex would take the status 2 for an order to block.
+func hookCommand(program string) string { return record.ShellWord(program) + " --hook || true" }
+
+type handler struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	Timeout int    `json:"timeout"`
+	// ContextLimit is zero where a message is handed over, so that Codex does not cut it.
+	ContextLimit *int `json:"additionalContextLimit,omitempty"`
+}
+
+type group struct {
+	Hooks []handler `json:"hooks"`
+}
+
+func ourHandler(event, program string) handler {
+	const seconds = 30
+	h := handler{Type: "command", Command: hookCommand(program), Timeout: seconds}
+	if event == "PostToolUse" {
+		h.ContextLimit = new(0)
+	}
+	return h
+}
+
+// A position is where a handler stands among the groups of an event.
+type position struct{ group, handler int }
+
+func (p position) path(event string) string {
+	return fmt.Sprintf("hooks.%s.%d.hooks.%d", event, p.group, p.handler)
+}
+
+func findOurs(object []byte, event string) (ours []position, err error) {
+	hooks := gjson.GetBytes(object, "hooks")
+	groups := hooks.Get(event)
+	if hooks.Exists() && !hooks.IsObject() || groups.Exists() && !groups.IsArray() {
+		return nil, fmt.Errorf("hooks.%s is not a list", event)
+	}
+	for g, group := range groups.Array() {
+		for h, handler := range group.Get("hooks").Array() {
+			if ourCommand.MatchString(handler.Get("command").Str) {
+				ours = append(ours, position{g, h})
+			}
+		}
+	}
+	return ours, nil
+}
+
+func addHooks(object []byte, program string) ([]byte, error) {
+	for _, event := range hookEvents {
+		ours, err := findOurs(object, event)
+		if want := ourHandler(event, program); err == nil && len(ours) == 0 {
+			object, err = sjson.SetBytes(object, "hooks."+event+".-1", group{[]handler{want}})
+		} else if err == nil && !holds(object, ours[0].path(event), want) {
+			object, err = sjson.SetBytes(object, ours[0].path(event), want)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return object, nil
+}
+
+func holds(object []byte, path string, want handler) bool {
+	var have handler
+	return json.Unmarshal([]byte(gjson.GetBytes(object, path).Raw), &have) == nil && reflect.DeepEqual(have, want)
+}
+
+func removeHooks(object []byte) ([]byte, error) {
+	for _, event := range hookEvents {
+		ours, err := findOurs(object, event)
+		for _, p := range slices.Backward(ours) {
+			if err == nil {
+				object, err = removeHandler(object, event, p)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return object, nil
+}
+
+// removeHandler also removes what that leaves empty, except a group that others follow.
+func removeHandler(object []byte, event string, p position) ([]byte, error) {
+	path, groups := p.path(event), "hooks."+event
+	group := fmt.Sprintf("%s.%d", groups, p.group)
+	count := func(list string) int { return len(gjson.GetBytes(object, list).Array()) }
+	if count(group+".hooks") == 1 && p.group == count(groups)-1 {
+		if path = group; p.group == 0 {
+			if path = groups; count("hooks.@keys") == 1 {
+				path = "hooks"
+			}
+		}
+	}
+	return sjson.DeleteBytes(object, path)
+}
