@@ -88,6 +88,7 @@ func (p *parcel) send(ctx context.Context) error {
 	if err := p.dispatch(ctx); err != nil {
 		return p.giveUp(ctx, err)
 	}
+	p.enterProject(ctx)
 	if p.entry.State == record.Unproven {
 		_ = p.RefreshHeld(ctx, p.entry) // if the look fails too, "unknown" is the truth
 	}
@@ -129,6 +130,7 @@ func (p *parcel) tend(ctx context.Context) error {
 	if p.DryRun {
 		return nil
 	} else if p.New && p.entry.Thread != "" {
+		p.enterProject(ctx)
 		return p.verify(ctx)
 	}
 	return p.revive(ctx)

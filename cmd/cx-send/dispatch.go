@@ -85,6 +85,8 @@ func (t *trip) try(ctx context.Context) error {
 	if plan.Route == journal.Inbox {
 		e.State, e.Reason = record.Queued, plan.Why
 		return t.begin(ctx)
+	} else if plan.Route == journal.UI {
+		return t.typeIn(ctx, plan)
 	}
 	client, done, err := t.clientFor(ctx, plan.Route)
 	if err != nil {

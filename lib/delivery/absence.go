@@ -38,7 +38,7 @@ func (t *thread) transparent() bool { return t.Host != address.Cloud && t.Host !
 // inDoubt reports whether a message that h does not show might be proven absent.
 func (t *thread) inDoubt(e *journal.Entry, h *history) bool {
 	switch {
-	case e.Settled() || e.Arrived() || e.Unprovable || !t.transparent():
+	case e.Settled() || e.Arrived() || e.Unprovable || !t.transparent() || e.Route == journal.UI:
 		return false
 	case e.State == record.Queued:
 		return !h.status.Status.Busy() // the queue moves only between turns

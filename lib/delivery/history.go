@@ -88,7 +88,7 @@ func newSearch(entries []*journal.Entry) search {
 	s := search{map[string]bool{}, map[textInTurn][]string{}}
 	for _, e := range entries {
 		s.keys[e.Key] = true
-		if e.TextDigest != "" && e.Turn != "" {
+		if e.TextDigest != "" && (e.Turn != "" || e.Route == journal.UI) {
 			place := textInTurn{e.TextDigest, e.Turn}
 			s.texts[place] = append(s.texts[place], e.Key)
 		}
@@ -101,6 +101,9 @@ func (s search) claim(user *record.User) string {
 	key := user.Key
 	if key == "" && len(s.texts) > 0 {
 		place := textInTurn{Digest(user.Text), user.Turn}
+		if len(s.texts[place]) == 0 {
+			place.turn = "" // nothing names the turn that took a typed message
+		}
 		if keys := s.texts[place]; len(keys) > 0 {
 			key, s.texts[place] = keys[0], keys[1:]
 		}

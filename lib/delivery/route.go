@@ -24,10 +24,11 @@ const (
 	TurnOnly  Mode = "turn"
 	QueueOnly Mode = "queue"
 	InboxOnly Mode = "inbox"
+	UIOnly    Mode = "ui"
 )
 
 // Modes lists every [Mode].
-var Modes = []Mode{Auto, SteerOnly, TurnOnly, QueueOnly, InboxOnly}
+var Modes = []Mode{Auto, SteerOnly, TurnOnly, QueueOnly, InboxOnly, UIOnly}
 
 var (
 	// WrongMode is the kind of error for a thread that the mode allows no route to.
@@ -69,6 +70,8 @@ func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Pl
 	switch {
 	case mode == InboxOnly:
 		plan = Plan{Route: journal.Inbox, Why: "cx holds it until cx-supervise inbox takes it"}
+	case mode == UIOnly:
+		plan = Plan{Route: journal.UI, Why: "it is typed into Desktop"}
 	case loaded:
 		plan, err = planLoaded(mode, described, status)
 	default:

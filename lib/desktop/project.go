@@ -73,12 +73,10 @@ func AwaitState(ctx context.Context, dir home.Dir, wanted func(State) bool) erro
 }
 
 // EnterProject lists a new thread under its project in Desktop, which keeps a list of its own
-// beside the server's. The turn is the thread's first. Without a wrapped Desktop it does nothing.
+// beside the server's. The turn is the thread's first.
 func EnterProject(ctx context.Context, dir home.Dir, first appserver.TurnRef, serverProject string) error {
 	tools, err := OpenTools(ctx, dir)
-	if errors.Is(err, ErrNotWrapped) {
-		return nil
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer tools.Client.Close()

@@ -17,6 +17,7 @@ const (
 	Resume Route = "resume" // as a new turn of a thread that nobody owned
 	Queue  Route = "queue"  // through Codex's queue
 	Hook   Route = "hook"   // taken from Codex's queue by our hook, into the running turn
+	UI     Route = "ui"     // typed into Desktop
 	Inbox  Route = "inbox"  // held by cx until the other side takes it
 )
 
