@@ -96,7 +96,8 @@ func (t *trip) try(ctx context.Context) error {
 	if plan.Route == journal.Steer {
 		e.LastChance = plan.Status.Turn
 	}
-	if !storesClientIDs(client.Server) {
+	const storesClientIDs = 147
+	if olderThan(client.Server, storesClientIDs) {
 		e.TextDigest = delivery.Digest(t.Text)
 	}
 	e.State, e.Reason = record.Unproven, "its sender has not recorded the server's reply"
@@ -198,7 +199,8 @@ func (t *trip) record(ctx context.Context, plan delivery.Plan, turn string, fail
 		case plan.Route == journal.Queue:
 			e.State, e.Reason = record.Queued, plan.Why
 		default:
-			e.State, e.Reason, e.Turn, e.LastChance = record.Accepted, "", turn, turn
+			// The turn is no last chance: an older Codex names a new one even when it steers.
+			e.State, e.Reason, e.Turn = record.Accepted, "", turn
 			if plan.Route != journal.Steer && t.begunEarlier(turn, plan) {
 				e.Route, e.Reason = journal.Steer, "another turn had just started, and took it"
 			}
@@ -237,11 +239,10 @@ func (t *trip) letGo(ctx context.Context) {
 	}
 }
 
-// storesClientIDs reports whether a server is not known to forget a message's id.
-func storesClientIDs(server appserver.InitializeResult) bool {
-	const firstKnown = 147
+// olderThan reports whether a server is known to be a Codex before 0.minor.
+func olderThan(server appserver.InitializeResult, minor int) bool {
 	_, version, _ := strings.Cut(server.UserAgent, "/")
-	var minor int
-	_, err := fmt.Sscanf(version, "0.%d.", &minor)
-	return err != nil || minor == 0 || minor >= firstKnown // a build from source is 0.0.0
+	var have int
+	_, err := fmt.Sscanf(version, "0.%d.", &have)
+	return err == nil && have != 0 && have < minor // a build from source is 0.0.0
 }

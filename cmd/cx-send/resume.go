@@ -24,7 +24,11 @@ func (s *sender) resume(ctx context.Context, thread address.Address) (*appserver
 	if err := s.dropStaleCopies(ctx, client, thread); err != nil {
 		return nil, err
 	}
-	_, err = appserver.ThreadResume.Call(ctx, client, appserver.ThreadResumeParams{ThreadID: thread.Name, ExcludeTurns: true})
+	params, err := s.ownSettings(ctx, client, thread)
+	if err != nil {
+		return nil, err
+	}
+	_, err = resumeThread.Call(ctx, client, params)
 	return client, err
 }
 

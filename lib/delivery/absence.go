@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,7 +15,7 @@ import (
 
 // A message is proven absent when, in this order:
 //
-//  1. we hold its key, so no sender does;
+//  1. no sender holds its key, and none has touched its entry by the end;
 //  2. the server has dealt with all that a dead connection sent. It serves the
 //     requests about one thread in order, so its reply to ours shows that for
 //     all that it had read, and a pause lets it read the rest;
@@ -56,7 +57,7 @@ type sighting struct {
 	status string          // the shared server's
 }
 
-// investigate decides what became of messages whose keys the caller holds.
+// investigate decides what became of messages whose senders are gone.
 func (t *thread) investigate(ctx context.Context, suspects []*journal.Entry) error {
 	suspects, err := t.examine(ctx, suspects, false)
 	if err != nil || len(suspects) == 0 {
@@ -97,6 +98,7 @@ func (t *thread) examine(ctx context.Context, suspects []*journal.Entry, paused 
 // could be said after the pause.
 func (t *thread) judge(ctx context.Context, e *journal.Entry, seen sighting, h *history, paused bool) bool {
 	running, certain := runningTurn(seen, h)
+	turn := cmp.Or(e.LastChance, e.Turn)
 	switch {
 	case h.arrivals[e.Key] != nil:
 		t.noteArrival(ctx, e, h)
@@ -108,9 +110,9 @@ func (t *thread) judge(ctx context.Context, e *journal.Entry, seen sighting, h *
 		})
 	case t.Host != address.Local && seen.status == appserver.StatusNotLoaded && mayBeQueued(e):
 		// From afar, the turns of another owner cannot be told from ended ones.
-	case h.ends[e.LastChance] != nil && e.LastChance != "":
-		t.lose(ctx, e, h, "the turn ended without it ("+string(h.ends[e.LastChance].State)+")")
-	case running != "" && running == e.LastChance:
+	case turn != "" && h.ends[turn] != nil:
+		t.lose(ctx, e, h, "the turn ended without it ("+string(h.ends[turn].State)+")")
+	case turn != "" && turn == running:
 	case !paused:
 		return false
 	case !certain:
@@ -130,7 +132,7 @@ func runningTurn(seen sighting, h *history) (turn string, certain bool) {
 	switch {
 	case seen.status == appserver.StatusIdle || seen.status == appserver.StatusSystemError:
 		return "", true // a turn that is open in the file is a crashed one, or began since
-	case h.status.Status.Busy():
+	case underWay(h.status, seen.status):
 		return h.status.Turn, h.status.Turn != ""
 	}
 	return "", seen.status == appserver.StatusNotLoaded && h.status.Status != record.Unknown
@@ -194,10 +196,11 @@ func (t *thread) lose(ctx context.Context, e *journal.Entry, h *history, how str
 	t.conclude(ctx, e, func(e *journal.Entry) { e.State, e.Reason, e.Unprovable = state, reason, state == record.Unproven })
 }
 
-// conclude changes an entry, unless its message has been found meanwhile.
+// conclude changes an entry, unless another process has changed it meanwhile.
 func (t *thread) conclude(ctx context.Context, e *journal.Entry, change func(*journal.Entry)) {
+	judged := e.Updated
 	t.Learn(ctx, e, func(e *journal.Entry) bool {
-		if e.Arrived() {
+		if !e.Updated.Equal(judged) {
 			return false
 		}
 		before := *e

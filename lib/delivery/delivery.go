@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"cx/lib/address"
 	"cx/lib/home"
@@ -74,20 +75,32 @@ func (c *Courier) refresh(ctx context.Context, entries []*journal.Entry) error {
 		if !t.inDoubt(e, h) {
 			continue
 		}
-		release, err := c.Journal.TryHold(e.Key)
-		if err != nil {
+		if gone, err := c.awaitSender(ctx, e); err != nil {
 			return err
-		} else if release == nil {
-			continue // its sender is still at work
-		}
-		defer release()
-		if err := c.Reload(e); err != nil {
-			return err
-		} else if t.inDoubt(e, h) {
+		} else if gone && t.inDoubt(e, h) {
 			suspects = append(suspects, e)
 		}
 	}
 	return t.investigate(ctx, suspects)
+}
+
+// awaitSender reloads an entry once nobody is sending its message. It gives up
+// soon on a sender that is still at work.
+func (c *Courier) awaitSender(ctx context.Context, e *journal.Entry) (gone bool, err error) {
+	if err := c.Reload(e); err != nil || e.State != record.Unproven {
+		return err == nil, err
+	}
+	const soon = time.Second
+	limited, cancel := context.WithTimeout(ctx, soon)
+	defer cancel()
+	release, err := c.Journal.Hold(limited, e.Key)
+	if err != nil && limited.Err() != nil {
+		return false, ctx.Err()
+	} else if err != nil {
+		return false, err
+	}
+	defer release()
+	return true, c.Reload(e)
 }
 
 // RefreshHeld is [Courier.Refresh] for a caller that holds the entry's key. It

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"cx/lib/fault"
 	"cx/lib/journal"
@@ -73,24 +75,21 @@ func (t *thread) scan(ctx context.Context, cursor string, entries []*journal.Ent
 
 // over reports whether a turn that is known to have begun can no longer be running.
 func (h *history) over(turn string) bool {
-	return h.ends[turn] != nil || h.status.Status != record.Unknown && (!h.status.Status.Busy() || h.status.Turn != turn)
+	return h.ends[turn] != nil || h.status.Status != record.Unknown && (!h.status.Status.Busy() || h.status.Turn != turn && h.status.Turn != "")
 }
 
 // A search holds the messages that are yet to be found.
 type search struct {
 	keys  map[string]bool
-	texts map[textInTurn][]string // keys, for a Codex that stores no client id
+	texts map[string][]*journal.Entry // by digest: those that Codex stores no client id for
 }
 
-type textInTurn struct{ digest, turn string }
-
 func newSearch(entries []*journal.Entry) search {
-	s := search{map[string]bool{}, map[textInTurn][]string{}}
+	s := search{map[string]bool{}, map[string][]*journal.Entry{}}
 	for _, e := range entries {
 		s.keys[e.Key] = true
-		if e.TextDigest != "" && (e.Turn != "" || e.Route == journal.UI) {
-			place := textInTurn{e.TextDigest, e.Turn}
-			s.texts[place] = append(s.texts[place], e.Key)
+		if e.TextDigest != "" {
+			s.texts[e.TextDigest] = append(s.texts[e.TextDigest], e)
 		}
 	}
 	return s
@@ -100,12 +99,9 @@ func newSearch(entries []*journal.Entry) search {
 func (s search) claim(user *record.User) string {
 	key := user.Key
 	if key == "" && len(s.texts) > 0 {
-		place := textInTurn{Digest(user.Text), user.Turn}
-		if len(s.texts[place]) == 0 {
-			place.turn = "" // nothing names the turn that took a typed message
-		}
-		if keys := s.texts[place]; len(keys) > 0 {
-			key, s.texts[place] = keys[0], keys[1:]
+		alike := s.texts[Digest(user.Text)]
+		if i := slices.IndexFunc(alike, func(e *journal.Entry) bool { return s.keys[e.Key] && couldBe(e, user) }); i >= 0 {
+			key = alike[i].Key
 		}
 	}
 	if !s.keys[key] {
@@ -113,6 +109,14 @@ func (s search) claim(user *record.User) string {
 	}
 	delete(s.keys, key)
 	return key
+}
+
+// couldBe reports whether a message with the entry's text stands where only the entry's would.
+func couldBe(e *journal.Entry, user *record.User) bool {
+	if e.Route == journal.UI { // nothing names the turn that took a typed message
+		return !user.Time.Before(e.Sent.Truncate(time.Millisecond))
+	}
+	return e.Turn != "" && e.Turn == user.Turn
 }
 
 // noteArrival records what the history shows of a message, if it shows it.

@@ -89,7 +89,7 @@ var ErrBusy = WrongMode.Errorf("a turn is running; leave out --mode turn to stee
 
 func planLoaded(mode Mode, described appserver.Thread, status *record.Status) (Plan, error) {
 	// The file learns first that a turn has ended, and only the server knows that a crashed one has.
-	busy := described.Status.Type == appserver.StatusActive && status.Status.Busy()
+	busy := described.Status.Type == appserver.StatusActive && underWay(status, described.Status.Type)
 	switch {
 	case mode == QueueOnly:
 		return queuePlan("the shared server has the thread", status), nil
@@ -103,6 +103,12 @@ func planLoaded(mode Mode, described appserver.Thread, status *record.Status) (P
 		return Plan{Route: journal.Turn, Later: true, Why: "steering would cancel the running turn, so the message waits for its end"}, nil
 	}
 	return Plan{Route: journal.Steer, Why: "the shared server is running a turn"}, nil
+}
+
+// underWay reports whether the latest turn is running. For a Codex without
+// writer locks, only its server can tell.
+func underWay(status *record.Status, server string) bool {
+	return status.Status.Busy() || status.Status == record.Unknown && server == appserver.StatusActive
 }
 
 func (t *thread) planUnloaded(ctx context.Context, mode Mode, status *record.Status) (_ Plan, err error) {

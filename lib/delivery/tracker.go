@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"cx/lib/journal"
 	"cx/lib/record"
@@ -60,7 +59,8 @@ func (t *Tracker) Changed(ctx context.Context) (receipts []*record.Receipt, err 
 	})
 	for _, e := range changed {
 		// A sender writes "unknown" before it sends, which is news only if it dies.
-		if e.State == record.Unproven && !t.awaitSender(ctx, e) {
+		if gone, failure := t.courier.awaitSender(ctx, e); !gone {
+			err = errors.Join(err, failure)
 			t.keep(e)
 			continue
 		}
@@ -79,18 +79,6 @@ func (t *Tracker) Changed(ctx context.Context) (receipts []*record.Receipt, err 
 		receipts, err = append(receipts, missed...), errors.Join(err, failure)
 	}
 	return receipts, err
-}
-
-// awaitSender reloads e once its sender is done, and reports whether that was soon.
-func (t *Tracker) awaitSender(ctx context.Context, e *journal.Entry) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	release, err := t.courier.Journal.Hold(ctx, e.Key)
-	if err != nil {
-		return false
-	}
-	defer release()
-	return t.courier.Reload(e) == nil
 }
 
 func (t *Tracker) catchUp(ctx context.Context) (receipts []*record.Receipt, err error) {
