@@ -46,6 +46,8 @@ func requestIn(raw *record.Raw, defaults record.Message) (*request, error) {
 	fields := struct {
 		record.Message
 		Type string `json:"type"`
+
+		Rule, Due, Withheld json.RawMessage // cx-supervise rules explains itself with these
 	}{Message: defaults}
 	decoder := json.NewDecoder(bytes.NewReader(raw.JSON))
 	decoder.DisallowUnknownFields() // a misspelt guard must not pass for none
