@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 
 	"cx/cmd/cx-read/internal/transcript"
@@ -43,7 +44,11 @@ type options struct {
 	} `positional-args:"yes"`
 }
 
-func main() { cli.Main("cx-read", &options{}) }
+func main() {
+	// Little stays alive while a thread streams through, so by default the collector would run all the time.
+	debug.SetGCPercent(300)
+	cli.Main("cx-read", &options{})
+}
 
 // Formats implements [cli.Formatter].
 func (*options) Formats() []string { return []string{transcript.Markdown, transcript.HTML} }

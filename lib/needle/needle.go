@@ -7,6 +7,7 @@ package needle
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -32,7 +33,9 @@ func Exact(text string) Needle {
 		indexes[i] = i
 	}
 	slices.SortStableFunc(indexes, func(a, b int) int { return rarity(text[b]) - rarity(text[a]) })
-	n.rarest = [2]int{indexes[0], indexes[min(1, len(indexes)-1)]}
+	// Neighbours tend to go together, so a byte further off rules out more.
+	apart := slices.IndexFunc(indexes, func(i int) bool { return i < indexes[0]-1 || i > indexes[0]+1 })
+	n.rarest = [2]int{indexes[0], indexes[max(apart, min(1, len(indexes)-1))]}
 	return n
 }
 
@@ -69,38 +72,36 @@ func Index(data []byte, needles ...Needle) int {
 
 func (n Needle) index(data []byte) int {
 	places := len(data) - len(n.text) + 1
-	for start := 0; start < places; {
-		start += n.skip(data[start+n.rarest[0]:][:places-start], data[start+n.rarest[1]:])
-		for end := min(start+stride, places); start < end; start++ {
-			found := data[start : start+len(n.text)]
-			if found[n.rarest[0]]|caseBit == n.text[n.rarest[0]]|caseBit && (bytes.Equal(found, n.text) || n.fold && bytes.EqualFold(found, n.text)) {
-				return start
-			}
+	for start := 0; start < places; start++ {
+		start += skip(data[start+n.rarest[0]:][:places-start], data[start+n.rarest[1]:], n.text[n.rarest[0]], n.text[n.rarest[1]])
+		if found := data[start:min(start+len(n.text), len(data))]; bytes.Equal(found, n.text) || n.fold && bytes.EqualFold(found, n.text) {
+			return start
 		}
 	}
 	return -1
 }
 
-const (
-	caseBit  = 'a' - 'A'
-	stride   = 32
-	eachByte = 0x0101010101010101
-)
-
-// skip returns how many places can be passed over because at none of them do a
-// and b hold the needle's two rarest bytes, in either case.
-func (n Needle) skip(a, b []byte) int {
-	const caseBits, highBits = caseBit * eachByte, 0x80 * eachByte
-	wantA, wantB := uint64(n.text[n.rarest[0]])*eachByte, uint64(n.text[n.rarest[1]])*eachByte
-	zeroes := func(a, b []byte) uint64 { // has a high bit set if there is a place where both match
-		differ := (binary.LittleEndian.Uint64(a) ^ wantA | (binary.LittleEndian.Uint64(b) ^ wantB)) &^ caseBits
+// skip returns a number of places that can be passed over, because at none of
+// them does a hold x and b hold y, in either case.
+func skip(a, b []byte, x, y byte) int {
+	const stride, eachByte = 32, 0x0101010101010101
+	const caseBits, highBits = ('a' - 'A') * eachByte, 0x80 * eachByte
+	xs, ys := uint64(x)*eachByte, uint64(y)*eachByte
+	// The lowest high bit of the result marks the first of eight places where both match.
+	matches := func(a, b []byte) uint64 {
+		differ := (binary.LittleEndian.Uint64(a) ^ xs | (binary.LittleEndian.Uint64(b) ^ ys)) &^ caseBits
 		return (differ - eachByte) &^ differ
 	}
 	i := 0
-	for ; i+stride <= len(a); i += stride {
-		a, b := (*[stride]byte)(a[i:]), (*[stride]byte)(b[i:])
-		if (zeroes(a[:8], b[:8])|zeroes(a[8:16], b[8:16])|zeroes(a[16:24], b[16:24])|zeroes(a[24:], b[24:]))&highBits != 0 {
+	for b = b[:len(a)]; i+stride <= len(a); i += stride {
+		a, b := a[i:i+stride:i+stride], b[i:i+stride:i+stride]
+		if (matches(a, b)|matches(a[8:], b[8:])|matches(a[16:], b[16:])|matches(a[24:], b[24:]))&highBits != 0 {
 			break
+		}
+	}
+	for ; i+8 <= len(a); i += 8 {
+		if found := matches(a[i:], b[i:]) & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
 		}
 	}
 	return i
