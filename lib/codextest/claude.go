@@ -20,7 +20,7 @@ import (
 const ClaudeVersion = "2.1.358"
 
 // UseClaude puts the official Claude Code on the home's PATH, past its first-run screens and with
-// a made-up key. Its model obeys the directives say, comment, run, tool, hold, block, limit and
+// a made-up key. Its model obeys the directives say, comment, run, approve, tool, hold, block, limit and
 // error. It returns the variables that it added to the home's environment.
 func (h *Home) UseClaude() (env []string, err error) {
 	const key = "made-up-key-for-test"

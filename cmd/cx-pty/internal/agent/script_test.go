@@ -2,15 +2,21 @@ package agent_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"cx/cmd/cx-pty/internal/agent"
 	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/codextest"
@@ -27,23 +33,99 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "testdata", "")
+}
+
+// TestContract holds both real programs to the same scripts.
+func TestContract(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"codex", "claude"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			runScripts(t, "testdata/each", name)
+		})
+	}
+}
+
+func runScripts(t *testing.T, dir, harness string) {
 	params := codextest.Params(t, codextest.ClaudeCommands, codextest.Commands{
-		"stand-ins":    codextest.Define("", 0, linkStandIns),
-		"kill-harness": codextest.Define("NAME", 1, killHarness),
-		"await-errands": codextest.Define("COUNT", 1, func(c codextest.Call) error {
-			return codextest.Until(c.Ctx, func() (bool, error) {
-				open, err := errand.Open(c.Script.Dir)
-				return strconv.Itoa(len(open)) == c.Args[0], err
-			})
-		}),
+		"stand-ins":          codextest.Define("", 0, linkStandIns),
+		"kill-harness":       codextest.Define("NAME", 1, killHarness),
+		"kill-couriers":      codextest.Define("", 0, killCouriers),
+		"await-draft":        codextest.Define("NAME TEXT", 2, awaitDraft),
+		"await-conversation": codextest.Define("NAME OLD", 2, awaitConversation),
+		"await-errands":      codextest.Define("COUNT", 1, awaitErrands),
+		"mcp":                codextest.Define("CLIENT TOOL JSON", 3, callTool),
 	})
+	params.Condition = func(name string) (bool, error) { return name == harness, nil }
 	setUp := params.Setup
-	params.Setup = func(env *testscript.Env) error {
+	params.Dir, params.Setup = dir, func(env *testscript.Env) error {
 		err := setUp(env)
+		env.Vars = append(env.Vars, "HARNESS="+harness)
 		env.Defer(func() { cleanUp(t, env.Getenv("CODEX_HOME")) })
 		return err
 	}
 	testscript.Run(t, params)
+}
+
+func awaitErrands(c codextest.Call) error {
+	return codextest.Until(c.Ctx, func() (bool, error) {
+		open, err := errand.Open(c.Script.Dir)
+		return strconv.Itoa(len(open)) == c.Args[0], err
+	})
+}
+
+func awaitDraft(c codextest.Call) error {
+	return awaitAgent(c, func(s *agent.Snapshot) bool { return s.Composer && strings.TrimSpace(s.Draft) == c.Args[1] })
+}
+
+func awaitConversation(c codextest.Call) error {
+	return awaitAgent(c, func(s *agent.Snapshot) bool { return s.Session.ID != c.Args[1] })
+}
+
+func awaitAgent(c codextest.Call, done func(*agent.Snapshot) bool) error {
+	a, err := agent.Find(c.Script.Dir, c.Args[0])
+	if err == nil {
+		_, err = a.Until(c.Ctx, done)
+	}
+	return err
+}
+
+// callTool calls a tool as the MCP client with some name, and prints its result or its error.
+func callTool(c codextest.Call) error {
+	client := mcp.NewClient(&mcp.Implementation{Name: c.Args[0], Version: "1"}, nil)
+	cmd := c.Command("cx-pty", "mcp")
+	cmd.Stdin = nil
+	session, err := client.Connect(c.Ctx, &mcp.CommandTransport{Command: cmd}, nil)
+	c.Check(err)
+	defer session.Close()
+	result, err := session.CallTool(c.Ctx, &mcp.CallToolParams{Name: c.Args[1], Arguments: json.RawMessage(c.Args[2])})
+	c.Check(err)
+	text := result.Content[0].(*mcp.TextContent).Text
+	if result.IsError {
+		fmt.Fprintln(c.Stderr(), text)
+		return errors.New(text)
+	}
+	_, err = fmt.Fprintln(c.Stdout(), text)
+	return err
+}
+
+// killCouriers kills the couriers of this script's home, as a restart would.
+func killCouriers(c codextest.Call) error {
+	listed, err := exec.CommandContext(c.Ctx, "ps", "-A", "-ww", "-o", "pid=,args=").Output()
+	killed := 0
+	for line := range strings.Lines(string(listed)) {
+		if strings.Contains(line, "--home "+string(c.Script.Dir)+" agent courier ") {
+			pid, _ := strconv.Atoi(strings.Fields(line)[0])
+			err = errors.Join(err, syscall.Kill(pid, syscall.SIGKILL))
+			killed++
+		}
+	}
+	if killed == 0 {
+		return errors.Join(err, errors.New("no courier is running"))
+	}
+	return err
 }
 
 func linkStandIns(c codextest.Call) error {
