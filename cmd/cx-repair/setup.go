@@ -28,6 +28,7 @@ type setupStep func(ctx context.Context, tool *cli.Tool, remove bool) ([]setupRe
 // setupSteps are run in this order. One that fails does not stop the rest.
 var setupSteps = []setupStep{
 	setUpCodexHooks,
+	setUpAgents,
 }
 
 func (c *setupCommand) Run(ctx context.Context, tool *cli.Tool) error {

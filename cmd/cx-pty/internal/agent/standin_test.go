@@ -181,6 +181,16 @@ func cursorStandIn(args []string) int {
 
 func grokStandIn(args []string) int {
 	account := filepath.Join(os.Getenv("HOME"), ".grok", "auth.json")
+	if len(args) > 4 && args[0] == "mcp" {
+		var config []byte
+		if args[1] == "add" {
+			config = fmt.Appendf(nil, "[mcp_servers.%s]\ncommand = %q\nargs = [\"%s\"]\n", args[4], args[6], strings.Join(args[7:], `", "`))
+		}
+		if os.WriteFile(filepath.Join(filepath.Dir(account), "config.toml"), config, 0o600) != nil {
+			return 1
+		}
+		return 0
+	}
 	switch strings.Join(args, " ") {
 	case "models":
 		if _, err := os.Stat(account); err != nil {
