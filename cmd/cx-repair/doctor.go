@@ -3,80 +3,73 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"cx/lib/checkup"
 	"cx/lib/cli"
-	"cx/lib/display"
-	"cx/lib/fault"
-	"cx/lib/record"
+	"cx/lib/delivery"
+	"cx/lib/hosts"
 )
 
 type doctorCommand struct {
 	Report bool `long:"report" description:"Print the counts of cx's own failures, to pass on"`
+	Args   struct {
+		Threads []string `positional-arg-name:"THREAD"`
+	} `positional-args:"yes"`
 }
 
-// An examination makes one or more checks. It changes nothing and sends nothing.
-type examination func(ctx context.Context, tool *cli.Tool) []check
+// An examination makes one or more checks. It changes nothing and sends no message.
+type examination func(ctx context.Context, tool *cli.Tool) []checkup.Check
 
 // examinations are run side by side, and printed in this order.
 var examinations = []examination{
+	examineCodex,
+	examineHome,
+	examineDatabases,
+	examineSocket,
+	examineServers,
+	examineStores,
+	examineRepairs,
+	examineWatchLimits,
 	examineFailures,
 	examineHooks,
 }
 
 func (d *doctorCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	const patience = 30 * time.Second // a suspended server must not hang the doctor too
 	if d.Report {
 		return reportFailures(tool)
 	}
-	results := make([]chan []check, len(examinations))
-	for i, examine := range examinations {
-		results[i] = make(chan []check, 1)
-		go func() { results[i] <- examine(ctx, tool) }()
+	wanted := examinations
+	for thread := range tool.Threads(ctx, d.Args.Threads) {
+		wanted = append(wanted, examineRoute(thread))
 	}
-	var status error
-	for _, result := range results {
-		for _, c := range <-result {
-			if c.State != stateOK {
-				status = cli.Exit(fault.ExitRefused)
-			}
-			if err := tool.Out.Emit(&c); err != nil {
-				return err
-			}
+	ctx, cancel := cli.WithTimeout(ctx, patience)
+	defer cancel()
+	bound := make([]checkup.Examination, len(wanted))
+	for i, examine := range wanted {
+		bound[i] = func() []checkup.Check { return examine(ctx, tool) }
+	}
+	return checkup.Report(tool.Out, bound...)
+}
+
+func examineRoute(arg string) examination {
+	return func(ctx context.Context, tool *cli.Tool) []checkup.Check {
+		const name = "route"
+		all := hosts.New(tool.Home)
+		defer all.Close()
+		thread, err := all.Resolve(ctx, arg)
+		if err != nil {
+			return []checkup.Check{checkup.CouldNotLook(name, err, "cx-read lists the threads")}
+		} else if thread.IsPath() {
+			return []checkup.Check{checkup.Failed(name, arg+" is no current thread of this home", "name a thread that cx-read lists")}
 		}
+		courier := delivery.New(tool.Home, all)
+		defer courier.Close()
+		plan, err := courier.Plan(ctx, thread.Address, delivery.Auto)
+		if err != nil {
+			return []checkup.Check{checkup.Failed(name, fmt.Sprintf("a message to %s would not be sent: %v", thread.Address, err), "see the checks above")}
+		}
+		return []checkup.Check{checkup.Passed(name, "a message to %s would go by %s: %s", thread.Address, plan.Route, plan.Why)}
 	}
-	return status
-}
-
-// The states of a check.
-const (
-	stateOK     = "ok"
-	stateFailed = "failed"
-	stateUnseen = "could not look"
-)
-
-// A check is one line of the doctor's report. It holds no thread text and no token.
-type check struct {
-	Check  string `json:"check"`
-	State  string `json:"state"`
-	Detail string `json:"detail"`
-	Remedy string `json:"remedy,omitempty"`
-}
-
-func passed(name, format string, args ...any) check {
-	return check{Check: name, State: stateOK, Detail: fmt.Sprintf(format, args...)}
-}
-
-func failed(name, detail, remedy string) check {
-	return check{Check: name, State: stateFailed, Detail: detail, Remedy: remedy}
-}
-
-func couldNotLook(name string, err error, remedy string) check {
-	return check{Check: name, State: stateUnseen, Detail: err.Error(), Remedy: remedy}
-}
-
-func (*check) Type() record.Type { return "check" }
-
-func (c *check) Show(p *display.Printer) {
-	style := map[string]display.Style{stateOK: display.Green, stateFailed: display.Red, stateUnseen: display.Yellow}[c.State]
-	p.Line(style.Sprintf("%-*s", len(stateUnseen), c.State), display.Bold.Sprintf("%-10s", c.Check), display.Plain.Of(c.Detail))
-	p.Block("    ", display.Dim, c.Remedy)
 }

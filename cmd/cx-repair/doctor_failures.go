@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"cx/lib/checkup"
 	"cx/lib/cli"
 	"cx/lib/display"
 	"cx/lib/failures"
@@ -18,20 +19,20 @@ var failureRemedies = map[failures.Code]string{
 }
 
 // examineFailures fails for a day after a failure. Older ones are only shown.
-func examineFailures(_ context.Context, tool *cli.Tool) (checks []check) {
+func examineFailures(_ context.Context, tool *cli.Tool) (checks []checkup.Check) {
 	const name, recent = "failures", 24 * time.Hour
 	tallies, err := failures.All(tool.Home)
 	if err != nil {
-		return []check{couldNotLook(name, err, "")}
+		return []checkup.Check{checkup.CouldNotLook(name, err, "")}
 	} else if len(tallies) == 0 {
-		return []check{passed(name, "cx has counted no failure of its own")}
+		return []checkup.Check{checkup.Passed(name, "cx has counted no failure of its own")}
 	}
 	for _, t := range tallies {
 		detail := fmt.Sprintf("%s: %d in all, the last at %s", strings.TrimSpace(string(t.Code)+" "+t.Harness), t.Count, display.Clock(t.Last))
 		if time.Since(t.Last) < recent {
-			checks = append(checks, failed(name, detail, failureRemedies[t.Code]+"; cx-repair doctor --report prints the counts"))
+			checks = append(checks, checkup.Failed(name, detail, failureRemedies[t.Code]+"; cx-repair doctor --report prints the counts"))
 		} else {
-			checks = append(checks, passed(name, "%s", detail))
+			checks = append(checks, checkup.Passed(name, "%s", detail))
 		}
 	}
 	return checks

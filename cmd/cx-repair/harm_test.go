@@ -65,7 +65,11 @@ var harms = map[string]func(lines) lines{
 	},
 	"no-end":    func(l lines) lines { return l.without(l.first(`"task_complete"`)) },
 	"no-output": func(l lines) lines { return l.without(l.first(`"function_call_output"`)) },
-	"no-call":   func(l lines) lines { return l.without(l.first(`"function_call"`)) },
+	"call-unanswered": func(l lines) lines { // in place, so that nothing else moves
+		i := l.first(`"function_call_output"`)
+		return l.with(i, strings.Replace(l[i], "function_call_output", "xxxxxxxx_call_output", 1))
+	},
+	"no-call": func(l lines) lines { return l.without(l.first(`"function_call"`)) },
 	"no-call-id": func(l lines) lines {
 		i := l.first(`"function_call_output"`)
 		return l.with(i, regexp.MustCompile(`"call_id":"[^"]*",`).ReplaceAllString(l[i], ""))

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/fsnotify/fsnotify"
+	"golang.org/x/sys/unix"
+
+	"cx/cmd/cx-repair/internal/change"
+	"cx/lib/checkup"
+	"cx/lib/cli"
+	"cx/lib/rollout"
+	"cx/lib/store"
+)
+
+func examineStores(_ context.Context, tool *cli.Tool) (checks []checkup.Check) {
+	const name, othersAccess = "stores", 0o077
+	root := tool.Home.State()
+	switch info, err := os.Stat(root); {
+	case errors.Is(err, fs.ErrNotExist):
+		return []checkup.Check{checkup.Passed(name, "cx has stored nothing yet")}
+	case err != nil:
+		return []checkup.Check{checkup.CouldNotLook(name, err, "make the folder readable")}
+	case info.Mode().Perm()&othersAccess != 0:
+		checks = append(checks, checkup.Failed(name, "other users can look into "+root, "chmod 700 "+root))
+	}
+	logs := 0
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".ndjson") {
+			logs++
+			// Every store is at its first format. Reading from the end checks that alone.
+			_, _, err = store.Log[struct{}]{Path: path, Format: 1}.From(math.MaxInt64)
+			err = cmp.Or(err, unix.Access(path, unix.W_OK))
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			checks = append(checks, checkup.Failed(name, err.Error(), "make "+path+" your own, or move it away"))
+		}
+		return nil
+	})
+	if err != nil {
+		return append(checks, checkup.CouldNotLook(name, err, "make the folder readable"))
+	} else if len(checks) == 0 {
+		return []checkup.Check{checkup.Passed(name, "%s is private; logs: %d", root, logs)}
+	}
+	return checks
+}
+
+func examineRepairs(_ context.Context, tool *cli.Tool) []checkup.Check {
+	const name = "repairs"
+	unfinished, err := change.Unfinished(tool.Home)
+	finished, otherErr := change.Finished(tool.Home)
+	if err := cmp.Or(err, otherErr); err != nil {
+		return []checkup.Check{checkup.CouldNotLook(name, err, "mend the stores first")}
+	} else if len(unfinished) > 0 {
+		return []checkup.Check{checkup.Failed(name, unfinished[0].Dir+" is under way, or was cut short", "cx-repair fix finishes it")}
+	} else if len(finished) == 0 {
+		return []checkup.Check{checkup.Passed(name, "no backups")}
+	}
+	var bytes int64
+	for _, c := range finished {
+		bytes += c.BackupBytes()
+	}
+	return []checkup.Check{checkup.Passed(name, "backups take %s; cx-repair forget --all frees that", size(bytes))}
+}
+
+// examineWatchLimits tries a watch, and compares the system's limit with what cx-watch --all can need.
+func examineWatchLimits(_ context.Context, tool *cli.Tool) []checkup.Check {
+	const name = "watches"
+	limit, needed, remedy, err := watchLimit(tool)
+	if err != nil {
+		return []checkup.Check{checkup.CouldNotLook(name, err, "run doctor outside the sandbox")}
+	}
+	watcher, err := fsnotify.NewWatcher()
+	if err == nil {
+		self, _ := os.Executable() // any file will do
+		err = watcher.Add(self)
+		go watcher.Close() // which takes the kernel longer than all the other checks
+	}
+	if err != nil {
+		return []checkup.Check{checkup.Failed(name, "no file can be watched: "+err.Error(), remedy)}
+	}
+	detail := fmt.Sprintf("the limit is %d, and this home needs up to %d", limit, needed)
+	if limit < uint64(needed) {
+		return []checkup.Check{checkup.Failed(name, detail, remedy)}
+	}
+	return []checkup.Check{checkup.Passed(name, "%s", detail)}
+}
+
+func watchLimit(tool *cli.Tool) (limit uint64, needed int, remedy string, err error) {
+	if runtime.GOOS != "linux" { // each watched file takes a descriptor
+		var descriptors unix.Rlimit
+		files, err := rollout.Files(tool.Home)
+		err = cmp.Or(err, unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors))
+		return descriptors.Cur, len(files), "raise the limit with launchctl limit maxfiles", err
+	}
+	folders, err := rollout.Folders(tool.Home)
+	if err != nil {
+		return 0, 0, "", err
+	}
+	text, err := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+	if err == nil {
+		limit, err = strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
+	}
+	return limit, len(folders), "raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl", err
+}
