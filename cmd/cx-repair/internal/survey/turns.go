@@ -50,7 +50,7 @@ func (s *surveyor) event(piece *scan.Piece, counts bool) {
 		s.endTurn(payload.Text("turn_id"))
 	case kind.Is("user_message"):
 		s.userMessage(payload.Get("message"))
-	case kind.Is("entered_review_mode"):
+	case kind.Is("entered_review_mode"), kind.Is("exited_review_mode"):
 		s.turns.reviewing = true
 	case kind.Is("thread_rolled_back"):
 		s.turns.replayed = piece.Start
@@ -73,7 +73,7 @@ func (s *surveyor) item(piece *scan.Piece, counts bool) {
 	switch kind := item.Get("type"); {
 	case kind.Is("UserMessage"):
 		s.userItem(item)
-	case kind.Is("EnteredReviewMode"):
+	case kind.Is("EnteredReviewMode"), kind.Is("ExitedReviewMode"): // migration ends a turn between the two
 		s.turns.reviewing = true
 	}
 	if turn := payload.Get("turn_id"); !turn.Is(s.turns.named) {
