@@ -9,6 +9,7 @@ import (
 
 	"cx/cmd/cx-repair/internal/setup"
 	"cx/lib/address"
+	"cx/lib/checkup"
 	"cx/lib/cli"
 	"cx/lib/delivery"
 	"cx/lib/display"
@@ -120,7 +121,7 @@ func withCodexHooks(ctx context.Context, tool *cli.Tool, use func(context.Contex
 }
 
 // examineHooks finds nothing wrong with having no hooks, which are optional.
-func examineHooks(ctx context.Context, tool *cli.Tool) []check {
+func examineHooks(ctx context.Context, tool *cli.Tool) []checkup.Check {
 	const name, remedy = "hooks", "run cx-repair setup"
 	_, err := os.Stat(setup.CodexHooks{Dir: tool.Home}.Path())
 	if err == nil {
@@ -128,11 +129,11 @@ func examineHooks(ctx context.Context, tool *cli.Tool) []check {
 	}
 	switch {
 	case err == nil:
-		return []check{passed(name, "installed and trusted")}
+		return []checkup.Check{checkup.Passed(name, "installed and trusted")}
 	case errors.Is(err, setup.ErrNotInstalled) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.Unsupported):
-		return []check{passed(name, "not installed: a turn in Desktop or an IDE gets a message only after it ends; cx-repair setup changes that")}
+		return []checkup.Check{checkup.Passed(name, "not installed: a turn in Desktop or an IDE gets a message only after it ends; cx-repair setup changes that")}
 	case errors.Is(err, fault.Refused):
-		return []check{failed(name, err.Error(), remedy)}
+		return []checkup.Check{checkup.Failed(name, err.Error(), remedy)}
 	}
-	return []check{couldNotLook(name, err, "make sure that codex runs")}
+	return []checkup.Check{checkup.CouldNotLook(name, err, "make sure that codex runs")}
 }
