@@ -119,7 +119,7 @@ func (s stretch) excerpt(transcript *vt.Transcript, pick selection) (excerpt, er
 	if err != nil {
 		return e, err
 	}
-	transcript.Feed(data)
+	transcript.Feed(shell.TrimPromptMark(data))
 	var lines []string
 	for _, line := range append(transcript.Settled(), transcript.Current()...) {
 		lines = append(lines, shell.Untyped(line.Text))

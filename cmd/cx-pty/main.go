@@ -46,5 +46,5 @@ func (n *nameOnly) terminal(tool *cli.Tool) (*terminal.Terminal, error) {
 type holdCommand struct{}
 
 func (*holdCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	return holder.Hold(ctx, string(tool.Home), tool.Stdin, os.Stdout)
+	return holder.Hold(ctx, tool.Home, tool.Stdin, os.Stdout)
 }

@@ -16,7 +16,8 @@ type echo struct {
 
 // isEcho reports whether a line repeats something typed, which is then seen.
 func isEcho(echoes []echo, number int, line vt.Line, ended bool) bool {
-	text := strings.TrimSpace(line.Text)
+	plain := strings.TrimSpace(line.Text)
+	text := plain
 	if line.Edited {
 		text = pack(text)
 	}
@@ -25,9 +26,8 @@ func isEcho(echoes []echo, number int, line vt.Line, ended bool) bool {
 		e := &echoes[i]
 		switch {
 		case number < e.line || text == "":
-		case !ended && !e.seen:
-			// It may be on its way, and an editor may suggest how it goes on.
-			found = found || line.Edited || e.begunIn(text)
+		case !ended && (line.Edited && !e.seen || e.begunIn(plain)):
+			found = true // it may be on its way, and an editor may suggest how it goes on
 		case line.Edited:
 			found = e.editedIn(text) || found
 		case e.printedIn(text):
@@ -49,7 +49,7 @@ func (e *echo) printedIn(text string) bool {
 
 func (e *echo) begunIn(text string) bool {
 	for i := max(len(text)-len(e.typed), 0); i < len(text); i++ {
-		if strings.HasPrefix(e.typed, text[i:]) && (isPrompt(text[:i]) || e.follows(text[:i])) {
+		if strings.HasPrefix(e.typed, text[i:]) && (isPrompt(text[:i]) || !e.seen && e.follows(text[:i])) {
 			return true
 		}
 	}

@@ -18,7 +18,10 @@ const hangUpGrace = 2 * time.Second
 func (h *holder) close() error {
 	h.closing.Lock()
 	h.endSession()
-	err := terminal.Remove(h.dir)
+	t, err := terminal.Named(h.home, h.name)
+	if err == nil {
+		err = terminal.Remove(t.Dir)
+	}
 	if err != nil {
 		h.closing.Unlock()
 	}

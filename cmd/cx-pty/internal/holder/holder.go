@@ -16,11 +16,13 @@ import (
 	"cx/cmd/cx-pty/internal/shell"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/cmd/cx-pty/internal/vt"
+	"cx/lib/home"
 	"cx/lib/store"
 )
 
 type holder struct {
-	dir     string
+	home    home.Dir
+	name    string
 	device  *device
 	log     *outlog.Writer  // nil if output is not to be stored
 	turn    chan struct{}   // holds a token while a sender has the terminal to itself
@@ -42,8 +44,8 @@ type holder struct {
 }
 
 // Hold starts the program that in describes, says on out how that went, and then
-// holds its terminal in the folder dir, which is the working directory.
-func Hold(ctx context.Context, dir string, in io.Reader, out io.WriteCloser) error {
+// holds its terminal, whose folder is the working directory.
+func Hold(ctx context.Context, dir home.Dir, in io.Reader, out io.WriteCloser) error {
 	h, listener, err := start(dir, in)
 	var reply terminal.Reply
 	if err != nil {
@@ -65,7 +67,7 @@ func Hold(ctx context.Context, dir string, in io.Reader, out io.WriteCloser) err
 	return nil
 }
 
-func start(dir string, in io.Reader) (*holder, *net.UnixListener, error) {
+func start(dir home.Dir, in io.Reader) (*holder, *net.UnixListener, error) {
 	disinherit()
 	var launch terminal.Launch
 	if err := json.NewDecoder(in).Decode(&launch); err != nil {
@@ -81,7 +83,7 @@ func start(dir string, in io.Reader) (*holder, *net.UnixListener, error) {
 	}
 	const queuedAnswers = 64
 	h := &holder{
-		dir: dir, state: firstState(&launch), screen: vt.New(launch.Cols, launch.Rows),
+		home: dir, name: launch.Name, state: firstState(&launch), screen: vt.New(launch.Cols, launch.Rows),
 		turn: make(chan struct{}, 1), answers: make(chan string, queuedAnswers),
 		closed: make(chan struct{}),
 	}

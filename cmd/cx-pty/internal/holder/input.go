@@ -22,11 +22,15 @@ func (c *client) takeTurn(ctx context.Context) (release func(), err error) {
 		return func() {}, nil
 	}
 	select {
-	case c.turn <- struct{}{}:
-		return func() { <-c.turn }, nil
-	case <-ctx.Done():
-		return nil, fault.Timeout.Errorf("another sender kept the terminal until the time ran out; nothing was typed")
+	case c.turn <- struct{}{}: // a free terminal is taken even if the time is up
+	default:
+		select {
+		case c.turn <- struct{}{}:
+		case <-ctx.Done():
+			return nil, fault.Timeout.Errorf("another sender kept the terminal until the time ran out; nothing was typed")
+		}
 	}
+	return func() { <-c.turn }, nil
 }
 
 func (c *client) write(ctx context.Context, data []byte) (terminal.Reply, error) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/failures"
 )
 
 const (
@@ -66,9 +67,7 @@ func (h *holder) takeOutput(data []byte) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if err != nil {
-		h.state.LogError = err.Error()
-	}
+	h.noteStoring(err)
 	// The prompt of an outer shell is the only sign that an inner one has gone.
 	const promptBytes = 1024
 	if len(data) < promptBytes {
@@ -91,11 +90,18 @@ func (h *holder) takeExit(process *os.ProcessState) {
 	}
 	h.state.Life, h.state.Exit = terminal.Exited, &exit
 	h.shells.Exited(h.state.PID, exit)
-	if err := h.save(); err != nil {
-		h.state.LogError = err.Error()
-	}
+	h.noteStoring(h.save())
 	h.notify()
 	h.end()
+}
+
+// noteStoring keeps the first failure to store, for readers and for the doctor.
+// The terminal goes on. The caller holds mu.
+func (h *holder) noteStoring(err error) {
+	if err != nil && h.state.LogError == "" {
+		h.state.LogError = err.Error()
+		go failures.Count(h.home, failures.NoRoom, "")
+	}
 }
 
 // queueAnswer never waits, since a program that asks need not be reading.

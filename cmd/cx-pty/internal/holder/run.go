@@ -2,6 +2,7 @@ package holder
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"cx/cmd/cx-pty/internal/shell"
@@ -101,6 +102,7 @@ func (c *client) typeCommand(ctx context.Context, command *terminal.Command, for
 
 // greet sets up the shell in sight. Only if it answers is a command typed at it.
 func (h *holder) greet(ctx context.Context, sight shell.Sight) error {
+	caller, ctx := ctx, context.WithoutCancel(ctx) // a short timeout is meant for the command
 	line, answered := h.shells.Greet(sight, h.screen.Column(), h.state.Cols)
 	if err := h.typeLine(ctx, line); err != nil {
 		return err
@@ -110,6 +112,9 @@ func (h *holder) greet(ctx context.Context, sight shell.Sight) error {
 	}
 	// Typed before its prompt is drawn, the command would be echoed twice.
 	h.awaitWithin(ctx, steadyPrompt, func() bool { return h.screen.Column() > 0 })
+	if errors.Is(caller.Err(), context.Canceled) {
+		return caller.Err()
+	}
 	return nil
 }
 

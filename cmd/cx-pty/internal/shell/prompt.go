@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bytes"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -70,8 +71,8 @@ type Sight struct {
 }
 
 var (
-	usualPrompt = lazily(`(^|[^#=*(-])# $|\$ $|(^|\D)% $|@.*> $|[❯λ] $`)
-	otherPrompt = lazily(`^([\w ]*>+|\.\.\.|In \[\d+\]:|\(\w+\)|\w+[=*(-]+[#>]|irb\(.*) *$`)
+	usualPrompt = lazily(`(^|[^#=*(-])# $|\$ $|(^|[A-Za-z][\w.-]*|[~/)\]]|\D )% $|@.*> $|[❯λ] $`)
+	otherPrompt = lazily(`^([^@]*>|\.\.\.|In \[\d+\]:|\(\w+\)|\w+[=*(-]+[#>]|irb\(.*) *$`)
 	secretLine  = lazily(`(?i)(pass(word|phrase|code)|\bPIN\b|verification code|token|secret).*[:?] *$`)
 )
 
@@ -83,4 +84,15 @@ func lazily(pattern string) func() *regexp.Regexp {
 // AsksSecret reports whether a row reads like a prompt for a password.
 func AsksSecret(line string) bool {
 	return strings.ContainsAny(line, ":?") && secretLine().MatchString(line)
+}
+
+// TrimPromptMark removes the mark that zsh puts before a prompt, if output ends
+// in one. It is meant for the terminal's true width, and garbles a line in any other.
+func TrimPromptMark(output []byte) []byte {
+	const markStart, markEnd, maxMarkBytes = "\x1b[1m\x1b[7m", "\r \r", 2048
+	tail := max(len(output)-maxMarkBytes, 0)
+	if i := bytes.LastIndex(output[tail:], []byte(markStart)); i >= 0 && bytes.HasSuffix(output, []byte(markEnd)) {
+		return output[:tail+i]
+	}
+	return output
 }

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	maxSocketPath = 103             // on macOS
-	lateReply     = 5 * time.Second // past a timeout that the holder keeps itself
+	maxSocketPath = 103              // on macOS
+	lateReply     = 20 * time.Second // past a timeout: setting up a shell is not cut short
 )
 
 var errNoHolder = errors.New("its holder has died")
@@ -69,13 +69,15 @@ func (t *Terminal) holding(ctx context.Context, op Op, do func(*conn) error) err
 }
 
 func (t *Terminal) exchange(ctx context.Context, c *conn, request Request) (Reply, error) {
-	if ctx.Err() != nil {
+	// The holder keeps a request's timeout itself, and then says how far it came.
+	delegated := func() bool { return request.Timeout > 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) }
+	if ctx.Err() != nil && (request.Op == OpWrite || !delegated()) {
 		return Reply{}, context.Cause(ctx)
 	}
 	defer context.AfterFunc(ctx, func() {
 		deadline := time.Now()
-		if request.Timeout > 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			deadline = deadline.Add(lateReply) // the holder is about to say how far it came
+		if delegated() {
+			deadline = deadline.Add(lateReply)
 		}
 		_ = c.SetDeadline(deadline) // fails only on a closed connection
 	})()

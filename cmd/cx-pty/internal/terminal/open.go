@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"cx/lib/failures"
 	"cx/lib/fault"
 	"cx/lib/home"
 	"cx/lib/store"
@@ -40,7 +41,10 @@ func Open(dir home.Dir, spec Spec) (*Terminal, error) {
 		return nil, err
 	}
 	spec.Name = t.Name
-	if err := t.start(spec); err != nil {
+	if err := t.start(dir, spec); err != nil {
+		if errors.Is(err, fault.Unreachable) {
+			failures.Count(dir, failures.NoTerminal, "")
+		}
 		return nil, errors.Join(err, Remove(t.Dir))
 	}
 	return t, nil
@@ -91,7 +95,7 @@ func claim(dir home.Dir, name string) (*Terminal, error) {
 	}
 }
 
-func (t *Terminal) start(spec Spec) error {
+func (t *Terminal) start(dir home.Dir, spec Spec) error {
 	if spec.Prepare != nil {
 		if err := spec.Prepare(t, &spec); err != nil {
 			return err
@@ -109,7 +113,7 @@ func (t *Terminal) start(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	holder := exec.Command(self, HoldCommand, "--home", t.Dir)
+	holder := exec.Command(self, HoldCommand, "--home", string(dir))
 	holder.Dir, holder.Stdin = t.Dir, bytes.NewReader(input)
 	holder.Env = []string{"GOMAXPROCS=1"} // one terminal's work is serial, and threads cost memory
 	holder.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

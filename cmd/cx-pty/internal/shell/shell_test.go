@@ -1,0 +1,126 @@
+package shell
+
+import (
+	"math/rand/v2"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"cx/cmd/cx-pty/internal/terminal"
+)
+
+func randomText(random *rand.Rand, length int) string {
+	pieces := []string{"'", `"`, `\`, "\n", "\t", "!", "%", "$(", "`", "é", "\xff", "-", " ", "a", "7"}
+	pieces = pieces[random.IntN(len(pieces)):]
+	var text strings.Builder
+	for range length {
+		text.WriteString(pieces[random.IntN(len(pieces))])
+	}
+	return "'" + text.String() + "."
+}
+
+func TestEveryShellReadsBackWhatWasMeant(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var script, want strings.Builder
+	for i := range 40 {
+		text := randomText(random, 1+i*i)
+		_, word, _ := strings.Cut(Typed("n", text), ";eval ")
+		word = strings.TrimSuffix(word, ";_cx\n")
+		for line := range strings.Lines(word) {
+			if len(line) > 1000 || strings.ContainsFunc(strings.TrimSuffix(line, "\n"), func(r rune) bool { return r < ' ' || r > '~' }) {
+				t.Fatalf("cannot be typed: %q", line)
+			}
+		}
+		script.WriteString("printf %s " + word + "\n")
+		want.WriteString(text)
+	}
+	for _, shell := range []string{"bash", "zsh", "fish", "sh"} {
+		cmd := exec.Command(shell)
+		cmd.Stdin, cmd.Env = strings.NewReader(script.String()), []string{"HOME=" + t.TempDir(), "LANG=C.UTF-8"}
+		if got, err := cmd.Output(); string(got) != want.String() {
+			t.Errorf("%s read %d bytes of %d differently: %v", shell, len(got), want.Len(), err)
+		}
+	}
+	if n := len(Setup(newNonce(), 0, 80)); n > 1000 {
+		t.Errorf("the set-up line has %d bytes, more than macOS takes", n)
+	}
+}
+
+func FuzzUntyped(f *testing.F) {
+	f.Add(`echo 'a' "b"`)
+	f.Add("echo é!\n\t\\ 100%")
+	f.Fuzz(func(t *testing.T, command string) {
+		Untyped(command)
+		typed := strings.TrimSuffix(Typed("0a1b2c3d", command), "\n")
+		if got := Untyped("$ " + typed); got != "$ "+command && !strings.Contains(typed, "\n") && !strings.HasPrefix(command, "-") {
+			t.Errorf("%q comes back as %q", command, got)
+		}
+	})
+}
+
+func FuzzScanner(f *testing.F) {
+	f.Add("a\x1b]7770;n\ab\x1b]7770;\x1b]7770;n;130\a\x1b]7770;n;x\a\x1b", uint8(1))
+	f.Add("\x1b]7770;"+strings.Repeat("long", 20)+"\a\x1b]7770;n;0\a", uint8(7))
+	f.Fuzz(func(t *testing.T, output string, step uint8) {
+		var whole, pieces []marker
+		new(scanner).scan([]byte(output), func(m marker) { whole = append(whole, m) })
+		var s scanner
+		for piece := range slices.Chunk([]byte(output), int(step)+1) {
+			s.scan(piece, func(m marker) { pieces = append(pieces, m) })
+		}
+		if !slices.Equal(whole, pieces) {
+			t.Errorf("whole: %v; in pieces: %v", whole, pieces)
+		}
+		for _, m := range whole {
+			if !strings.HasPrefix(output[m.from:m.to], markerStart+m.nonce) || output[m.to-1] != markerEnd {
+				t.Errorf("%v is misplaced", m)
+			}
+		}
+	})
+}
+
+func TestRoleOf(t *testing.T) {
+	for line, want := range map[string]Role{
+		"-bash": Interactive, "/bin/zsh -l": Interactive, "bash --rcfile x -o vi": Interactive, "ssh -t host": Relay,
+		"bash build.sh": Other, "sh -c read": Other, "python3": Other, "": Other,
+	} {
+		if got := RoleOf(strings.Fields(line)); got != want {
+			t.Errorf("%q has role %d, want %d", line, got, want)
+		}
+	}
+}
+
+func TestPromptsBehindARelay(t *testing.T) {
+	check := func(want Readiness, editing bool, lines ...string) {
+		t.Helper()
+		for _, line := range lines {
+			if got, _ := new(Tracker).Readiness(Sight{PID: 1, Name: "ssh", Role: Relay, Raw: true, Line: line, Editing: editing}); got != want {
+				t.Errorf("%q: got %d, want %d", line, got, want)
+			}
+		}
+	}
+	check(Likely, false, "$ ", "# ", "/ # ", "me@box:~$ ", "[root@box ~]# ", "box% ", "box1% ", "me@box ~/src> ", "❯ ")
+	check(Likely, true, "➜  src git:(main) ")
+	check(Busy, false, "", "Continue? [y/N] ", "50% ", "done: 50% ", "#### ", "Name: ")
+	check(Busy, true, ">>> ", "... ", "> ", "quote> ", "mysql> ", "db=# ", "db=> ", "In [3]: ", "(gdb) ", "irb(main):001> ",
+		"MariaDB [db]> ", "127.0.0.1:6379> ", "Password: ")
+}
+
+func TestALineTypedDuringACommandLeavesItsShellInDoubt(t *testing.T) {
+	var tracker Tracker
+	sight := Sight{PID: 1, Name: "ssh", Role: Relay, Raw: true}
+	end := func() { tracker.Output([]byte("\n" + markerStart + tracker.innermost().nonce + ";0\a")) }
+	tracker.Greet(sight, 0, 80)
+	end()
+	if got, _ := tracker.Readiness(sight); got != Ready {
+		t.Fatalf("after the greeting: %d", got)
+	}
+	tracker.Begin(&terminal.Command{Line: "sleep 1"})
+	tracker.Input([]byte("cat\r"), sight)
+	end()
+	end() // at the prompt, from which the shell goes straight on to cat
+	if got, _ := tracker.Readiness(sight); got != Busy {
+		t.Errorf("with cat running: %d", got)
+	}
+}
