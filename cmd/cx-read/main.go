@@ -47,6 +47,7 @@ type options struct {
 func main() {
 	// Little stays alive while a thread streams through, so by default the collector would run all the time.
 	debug.SetGCPercent(300)
+	debug.SetMemoryLimit(44 << 20)
 	cli.Main("cx-read", &options{})
 }
 

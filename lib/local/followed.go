@@ -44,13 +44,15 @@ func (f *follower) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	idle := newSettled(f.source.Home)
+	defer idle.save(ctx)
 	type look struct {
 		*followed
 		status *record.Status
 		err    error
 	}
 	for l := range parallel.Map(opening, func(t *followed) look {
-		status, err := f.glance(ctx, t)
+		status, err := f.openingStatus(ctx, t, idle)
 		return look{t, status, err}
 	}) {
 		if l.err != nil {
@@ -104,22 +106,28 @@ func (f *follower) enrol(started time.Time) (opening []*followed, err error) {
 	return opening, err
 }
 
-// glance returns a thread's opening status, and settles where following it starts.
-func (f *follower) glance(ctx context.Context, t *followed) (*record.Status, error) {
+// openingStatus returns a thread's status, and settles where following it starts.
+func (f *follower) openingStatus(ctx context.Context, t *followed, idle *settled) (*record.Status, error) {
+	if !t.named && !t.due {
+		return idle.status(t.stamp, func() (*record.Status, error) { return f.source.glance(ctx, t.id, t.file) })
+	}
 	h, err := f.history(t)
 	if err != nil {
 		return f.source.unwritten(ctx, t.id, err)
 	}
 	defer h.Close()
+	t.stamp = stampOf(h)
 	if t.due {
 		if t.cursor, err = h.CursorSince(t.read); err != nil {
 			return nil, err
 		}
 	}
-	if t.named {
-		return h.Status(ctx)
-	}
-	return h.Glance(ctx)
+	return h.Status(ctx)
+}
+
+func stampOf(h *history.History) rollout.Stamped {
+	content := h.Content()
+	return rollout.Stamped{File: content.File, Size: content.Info.Size(), Modified: content.Info.ModTime().UnixNano()}
 }
 
 func (f *follower) begin(t *followed, status *record.Status) {
@@ -157,11 +165,10 @@ func (f *follower) advance(ctx context.Context, t *followed) error {
 		return err
 	}
 	defer h.Close()
-	content := h.Content()
-	if t.file = content.File; !t.file.Archived() || !f.All {
+	t.stamp = stampOf(h)
+	if t.file = t.stamp.File; !t.file.Archived() || !f.All {
 		f.folders.add(filepath.Dir(t.file.Path))
 	}
-	t.stamp = rollout.Stamped{Size: content.Info.Size(), Modified: content.Info.ModTime().UnixNano()}
 	if begun, err := h.Begun(); !begun {
 		return err
 	}
@@ -176,7 +183,7 @@ func (f *follower) advance(ctx context.Context, t *followed) error {
 	if err != nil {
 		return err
 	}
-	if content.Info.Size() > t.stamp.Size { // the status is ahead of the events
+	if stampOf(h).Size > t.stamp.Size { // the status is ahead of the events
 		f.schedule(t)
 		return nil
 	}

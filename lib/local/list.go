@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"cx/lib/fault"
-	"cx/lib/history"
 	"cx/lib/parallel"
 	"cx/lib/record"
 	"cx/lib/rollout"
@@ -64,6 +63,8 @@ func (s *Source) list(ctx context.Context, filter source.Filter) ([]*record.Thre
 	}
 	files = slices.DeleteFunc(files, func(f rollout.Stamped) bool { return f.Archived() != filter.Archived })
 	var threads []*record.Thread
+	idle := newSettled(s.Home)
+	defer idle.save(ctx)
 	for len(files) > 0 && (filter.Limit == 0 || len(threads) < filter.Limit) {
 		const fewest = 16
 		batch := files
@@ -71,7 +72,7 @@ func (s *Source) list(ctx context.Context, filter source.Filter) ([]*record.Thre
 			batch = files[:min(max(filter.Limit-len(threads), fewest), len(files))]
 		}
 		files = files[len(batch):]
-		for thread := range parallel.Map(batch, func(f rollout.Stamped) *record.Thread { return s.row(ctx, f, filter) }) {
+		for thread := range parallel.Map(batch, func(f rollout.Stamped) *record.Thread { return s.row(ctx, f, filter, idle) }) {
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
@@ -85,8 +86,12 @@ func (s *Source) list(ctx context.Context, filter source.Filter) ([]*record.Thre
 
 // row describes a thread, or returns nil if the filter leaves it out. One that
 // cannot be read is listed as unknown.
-func (s *Source) row(ctx context.Context, file rollout.Stamped, filter source.Filter) *record.Thread {
-	thread, err := s.describe(ctx, file.Thread, file.File, filter)
+func (s *Source) row(ctx context.Context, file rollout.Stamped, filter source.Filter, idle *settled) *record.Thread {
+	var thread *record.Thread
+	status, err := idle.status(file, func() (*record.Status, error) { return s.glance(ctx, file.Thread, file.File) })
+	if err == nil && filter.AdmitsStatus(status.Status) {
+		thread, err = s.describe(ctx, status, file.File, filter)
+	}
 	if err == nil || errors.Is(err, fault.NotFound) || !filter.AdmitsStatus(record.Unknown) {
 		return thread
 	}
@@ -102,53 +107,50 @@ func (s *Source) Describe(ctx context.Context, id string) (*record.Thread, error
 	if err != nil {
 		return nil, err
 	}
-	thread, err := s.describe(ctx, id, file, source.Filter{})
+	status, err := s.glance(ctx, id, file)
+	if err != nil {
+		return nil, err
+	}
+	thread, err := s.describe(ctx, status, file, source.Filter{})
 	if err != nil {
 		return nil, err
 	}
 	return thread, s.name([]*record.Thread{thread})
 }
 
-func (s *Source) describe(ctx context.Context, id string, file rollout.File, filter source.Filter) (*record.Thread, error) {
+func (s *Source) glance(ctx context.Context, id string, file rollout.File) (*record.Status, error) {
 	h, err := s.OpenFile(id, file)
 	if err != nil {
 		return nil, err
 	}
 	defer h.Close()
-	if len(filter.Statuses) > 0 { // the end of a file is cheaper to read than its start
-		if status, err := h.Glance(ctx); err != nil || !filter.AdmitsStatus(status.Status) {
-			return nil, err
-		}
+	return h.Glance(ctx)
+}
+
+// describe adds to a status what the start of the file tells. It returns nil if the filter leaves the thread out.
+func (s *Source) describe(ctx context.Context, status *record.Status, file rollout.File, filter source.Filter) (*record.Thread, error) {
+	h, err := s.OpenFile(status.Thread, file)
+	if err != nil {
+		return nil, err
 	}
-	thread, err := Origin(h)
+	defer h.Close()
+	header, err := h.Header()
+	content := h.Content()
+	thread := &record.Thread{
+		Thread: status.Thread, Status: status.Status, Reason: cmp.Or(status.Reason, status.Error),
+		Cwd: header.Cwd, Source: header.Source, Parent: header.Parent, ForkedFrom: header.ForkedFrom,
+		Updated: content.Info.ModTime().UTC().Truncate(time.Millisecond),
+		Path:    content.Path, Bytes: content.Info.Size(), Archived: content.Archived(),
+	}
 	if err != nil || !filter.AdmitsOrigin(thread) {
 		return nil, err
 	}
-	if thread.Preview, err = preview(ctx, h); err != nil {
-		return nil, err
-	}
-	status, err := h.Status(ctx)
-	if err != nil || !filter.AdmitsStatus(status.Status) {
-		return nil, err
-	}
-	thread.Status, thread.Reason = status.Status, cmp.Or(status.Reason, status.Error)
-	return thread, nil
-}
-
-// Origin describes a thread as far as its file's name and header do.
-func Origin(h *history.History) (*record.Thread, error) {
-	header, err := h.Header()
-	content := h.Content()
-	return &record.Thread{
-		Thread: h.Address, Cwd: header.Cwd, Source: header.Source, Parent: header.Parent, ForkedFrom: header.ForkedFrom,
-		Updated: content.Info.ModTime().UTC().Truncate(time.Millisecond),
-		Path:    content.Path, Bytes: content.Info.Size(), Archived: content.Archived(),
-	}, err
-}
-
-func preview(ctx context.Context, h *history.History) (string, error) {
 	first, err := h.FirstMessage(ctx)
-	return record.Preview(first), err
+	if err != nil {
+		return nil, err
+	}
+	thread.Preview = record.Preview(first)
+	return thread, nil
 }
 
 func (s *Source) name(threads []*record.Thread) error {
