@@ -48,6 +48,9 @@ func (h *History) status(ctx context.Context) (*record.Status, error) {
 	}
 	status.Parent = header.Parent
 	turn, err := h.ownLatestTurn(header)
+	if turn == nil && !header.Found {
+		status.Status, status.Reason = record.Unknown, "the file holds neither a header nor a turn; cx-repair check tells more"
+	}
 	if err != nil || turn == nil {
 		return status, err
 	}

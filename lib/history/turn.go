@@ -63,7 +63,7 @@ func (s *span) limitReset(offset int64) (time.Time, error) {
 			reset = max(reset, weekly.Int("resets_at"))
 		}
 		if reset > 0 {
-			return time.Unix(reset, 0).UTC(), nil
+			return record.Time(time.Unix(reset, 0)), nil
 		}
 	}
 	return time.Time{}, nil

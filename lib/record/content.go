@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -64,6 +65,15 @@ func NewChange(path, kind, body string, full bool) Change {
 	}
 	diff, truncated := Clip(body, full)
 	return Change{Path: path, Kind: kind, Diff: diff, Truncated: truncated}
+}
+
+// Time returns t as records hold it: in UTC, or zero if RFC 3339 cannot express it.
+func Time(t time.Time) time.Time {
+	const lastYear = 9999
+	if t = t.UTC(); t.Year() < 1 || t.Year() > lastYear {
+		return time.Time{}
+	}
+	return t
 }
 
 // ImageRef returns a short reference to an image: its path or URL, or the

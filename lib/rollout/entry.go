@@ -8,6 +8,8 @@ import (
 
 	"github.com/segmentio/asm/utf8"
 	"github.com/valyala/fastjson"
+
+	"cx/lib/record"
 )
 
 // The kinds of damage that a single line can have.
@@ -50,7 +52,7 @@ func (e *Entry) Time() time.Time {
 	if t.UnmarshalText(e.Top.View("timestamp")) != nil {
 		return time.Time{}
 	}
-	return t
+	return record.Time(t)
 }
 
 // Entries yields the parsed lines between two offsets, which must lie between

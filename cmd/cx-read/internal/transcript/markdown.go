@@ -23,8 +23,7 @@ func (m markdownLayout) heading(title string, facts []string) {
 
 // message quotes the text, since a quote ends whatever the text leaves open.
 func (m markdownLayout) message(speaker, _, when, markdown string) {
-	// Tabs are as wide as their column makes them, which the quote's mark would change.
-	quoted := "> " + strings.NewReplacer("\n", "\n> ", "\t", "    ").Replace(strings.TrimSpace(markdown))
+	quoted := "> " + strings.ReplaceAll(strings.TrimSpace(markdown), "\n", "\n> ")
 	fmt.Fprintf(m, "**%s** %s\n\n%s\n\n", speaker, when, m.defuse(quoted))
 }
 
