@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"cx/lib/address"
 	"cx/lib/appserver"
+	"cx/lib/fault"
 	"cx/lib/journal"
 	"cx/lib/record"
 )
@@ -81,22 +83,30 @@ func (t *thread) examine(ctx context.Context, suspects []*journal.Entry, paused 
 		return nil, err
 	}
 	histories := map[string]*history{} // each message is judged from its own cursor
+	strays := sync.OnceValues(func() ([]stray, error) { return t.strays(earliest(suspects).Sent) })
 	for _, e := range suspects {
-		if histories[e.Cursor] == nil {
-			if histories[e.Cursor], err = t.read(ctx, e.Cursor, suspects); err != nil {
+		h := histories[e.Cursor]
+		if h == nil {
+			if h, err = t.read(ctx, e.Cursor, suspects); err != nil {
 				return nil, err
 			}
+			histories[e.Cursor] = h
 		}
-		if !t.judge(ctx, e, seen, histories[e.Cursor], paused) {
+		switch lost, decided := t.judge(ctx, e, seen, h, paused); {
+		case !decided:
 			undecided = append(undecided, e)
+		case lost != "":
+			if err := t.lose(ctx, e, h, lost, strays); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return undecided, nil
 }
 
-// judge records what can be said of a message now. It returns false if more
-// could be said after the pause.
-func (t *thread) judge(ctx context.Context, e *journal.Entry, seen sighting, h *history, paused bool) bool {
+// judge records what can be said of a message now, or returns how it was lost.
+// It is not decided if more could be said after the pause.
+func (t *thread) judge(ctx context.Context, e *journal.Entry, seen sighting, h *history, paused bool) (lost string, decided bool) {
 	running, certain := runningTurn(seen, h)
 	turn := cmp.Or(e.LastChance, e.Turn)
 	switch {
@@ -111,19 +121,19 @@ func (t *thread) judge(ctx context.Context, e *journal.Entry, seen sighting, h *
 	case t.Host != address.Local && seen.status == appserver.StatusNotLoaded && mayBeQueued(e):
 		// From afar, the turns of another owner cannot be told from ended ones.
 	case turn != "" && h.ends[turn] != nil:
-		t.lose(ctx, e, h, "the turn ended without it ("+string(h.ends[turn].State)+")")
-	case turn != "" && turn == running:
+		lost = "the turn ended without it (" + string(h.ends[turn].State) + ")"
+	case turn != "" && turn == running: // it may still arrive
 	case !paused:
-		return false
+		return "", false
 	case !certain:
 	case running != "" && e.LastChance == "":
 		t.conclude(ctx, e, func(e *journal.Entry) { e.LastChance = running })
 	case e.State == record.Queued:
-		t.lose(ctx, e, h, "it left Codex's queue, and no turn took it")
+		lost = "it left Codex's queue, and no turn took it"
 	default:
-		t.lose(ctx, e, h, "no turn took it, and none still can")
+		lost = "no turn took it, and none still can"
 	}
-	return true
+	return lost, true
 }
 
 // runningTurn returns the turn that is under way, if any, given a history that
@@ -186,7 +196,19 @@ func (t *thread) pause(ctx context.Context, suspects []*journal.Entry) ([]*journ
 }
 
 // lose records that a message is absent, unless the history could be hiding it.
-func (t *thread) lose(ctx context.Context, e *journal.Entry, h *history, how string) {
+func (t *thread) lose(ctx context.Context, e *journal.Entry, h *history, how string, strays func() ([]stray, error)) error {
+	candidates, err := strays()
+	if err == nil && len(candidates) > 0 {
+		err = t.Journal.LoadText(e)
+	}
+	if err != nil && !errors.Is(err, fault.NotFound) {
+		return err
+	}
+	if i := slices.IndexFunc(candidates, func(s stray) bool { return s.is(e) }); i >= 0 {
+		h.arrivals[e.Key] = &arrival{turn: cmp.Or(candidates[i].turn, e.LastChance, e.Turn, h.status.Turn)}
+		t.noteArrival(ctx, e, h)
+		return nil
+	}
 	state, reason := record.Dropped, how
 	if h.flaw != "" {
 		state, reason = record.Unproven, "it is not in the history, but "+h.flaw
@@ -194,6 +216,7 @@ func (t *thread) lose(ctx context.Context, e *journal.Entry, h *history, how str
 		state, reason = record.Unproven, "this Codex stores no message ids, so the history proves nothing"
 	}
 	t.conclude(ctx, e, func(e *journal.Entry) { e.State, e.Reason, e.Unprovable = state, reason, state == record.Unproven })
+	return nil
 }
 
 // conclude changes an entry, unless another process has changed it meanwhile.

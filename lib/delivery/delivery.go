@@ -133,8 +133,7 @@ func (c *Courier) glance(ctx context.Context, entries []*journal.Entry) (*thread
 	if err != nil {
 		return nil, nil, err
 	}
-	first := slices.MinFunc(entries, func(a, b *journal.Entry) int { return a.Sent.Compare(b.Sent) })
-	h, err := t.read(ctx, first.Cursor, entries)
+	h, err := t.read(ctx, earliest(entries).Cursor, entries)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -142,6 +141,10 @@ func (c *Courier) glance(ctx context.Context, entries []*journal.Entry) (*thread
 		t.noteArrival(ctx, e, h)
 	}
 	return t, h, nil
+}
+
+func earliest(entries []*journal.Entry) *journal.Entry {
+	return slices.MinFunc(entries, func(a, b *journal.Entry) int { return a.Sent.Compare(b.Sent) })
 }
 
 func inHistory(e *journal.Entry) bool { return e.Thread != "" && e.Route != journal.Inbox }

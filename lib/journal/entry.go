@@ -52,7 +52,8 @@ type Entry struct {
 	Note    string           `json:"note,omitempty"`  // why the user settled it
 
 	// Text is the message as it was sent. It is stored with the thread, not with
-	// each change of state, so only [Journal.Thread] and [Journal.Inbox] give it.
+	// each change of state, so only [Journal.Thread], [Journal.Inbox] and
+	// [Journal.LoadText] give it.
 	Text string `json:"-"`
 	// Answer is stored apart for the same reason: see [Journal.LoadAnswers].
 	Answer string `json:"-"`

@@ -70,6 +70,18 @@ func (j Journal) Thread(thread string) ([]*Entry, error) {
 	return j.entriesOf(mentions, func(e *Entry) bool { return e.Thread == thread })
 }
 
+// LoadText fills in the text of an entry.
+func (j Journal) LoadText(e *Entry) error {
+	if e.Text != "" {
+		return nil
+	}
+	mentions, err := j.indexOf(byThread).Log(e.Thread).Where("key", e.Key)
+	if len(mentions) > 0 {
+		e.Text = mentions[len(mentions)-1].Text
+	}
+	return err
+}
+
 // Labelled returns the entries with a label that last set out at since or
 // later, oldest first. It reads no others.
 func (j Journal) Labelled(label string, since time.Time) ([]*Entry, error) {

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"cx/lib/appserver"
+	"cx/lib/codextest"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/store"
+)
+
+func init() {
+	register("send/one", benchSend)
+	register("send/hook", benchHook)
+}
+
+// benchSend sends to a thread whose model is stalled, so that no turn's work is timed.
+func benchSend(b *bench) error {
+	server, err := b.Serve(b.ctx)
+	if err != nil {
+		return err
+	}
+	// Codex's queue holds 100 messages, so each sender gets a new thread before that.
+	const perThread = 90
+	sender := func(name string, args func(thread string) []string) contender {
+		var thread string
+		var sent int
+		run := commands(name, func() *exec.Cmd {
+			argv := args(thread)
+			return b.Command(argv[0], argv[1:]...)
+		}).run
+		return contender{name: name, run: func() (_ sample, err error) {
+			if sent++; sent%perThread == 1 {
+				if thread, err = stalledThread(b, server); err != nil {
+					return sample{}, err
+				}
+			}
+			return run()
+		}}
+	}
+	peer := func() contender {
+		return sender("codex queue", func(thread string) []string {
+			return []string{"codex", "queue", "--thread", thread, "--message", "hello"}
+		})
+	}
+	ours := func(flags ...string) contender {
+		return sender("cx-send", func(thread string) []string { return append([]string{"cx-send", thread, "hello"}, flags...) })
+	}
+	if err := errors.Join(
+		b.compare("one send, journal synced", 4, ours(), peer()),
+		b.compare("one send into Codex's queue", 4, ours("--mode", "queue"), peer()),
+		fillJournal(b, 100_000),
+	); err != nil {
+		return err
+	}
+	return b.compare("one send, with 100,000 messages in the journal", 4, ours(), peer())
+}
+
+func stalledThread(b *bench, server *codextest.Server) (string, error) {
+	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
+	if err != nil {
+		return "", err
+	}
+	if _, err := server.StartTurn(b.ctx, thread.ID, "hold: "+thread.ID); err != nil {
+		return "", err
+	}
+	return thread.ID, b.Model.Await(b.ctx, thread.ID)
+}
+
+// fillJournal adds the three lines that each answered message leaves among the
+// keys, which are all that a send reads. Through the journal that would take minutes.
+func fillJournal(b *bench, messages int) error {
+	keys := store.Store[journal.Entry]{Dir: b.Dir.State("journal", "keys"), Format: 1}
+	shards := map[store.Log[journal.Entry]][]journal.Entry{}
+	for i := range messages {
+		const id = "01a2d5f8-a7dd-7f60-8674-d516e1ff2170"
+		now := time.Now().UTC()
+		e := journal.Entry{
+			Key: fmt.Sprint("rule:night:retry:", i), Thread: id, Digest: id, Preview: strings.Repeat("word ", 16),
+			Created: now, Updated: now, Sent: now, Attempt: 1, Cursor: id, Route: journal.Steer, Turn: id, LastChance: id,
+		}
+		for _, e.State = range []record.Delivery{record.Unproven, record.Accepted, record.Answered} {
+			shards[keys.Shard(e.Key)] = append(shards[keys.Shard(e.Key)], e)
+		}
+	}
+	for shard, entries := range shards {
+		if err := shard.Append(b.ctx, entries...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func benchHook(b *bench) error {
+	const id = "01a2d5f8-a7dd-7f60-8674-d516e1ff2170"
+	input, err := json.Marshal(map[string]string{
+		"hook_event_name": "PostToolUse", "turn_id": id, "tool_response": strings.Repeat("a line of output\n", 500),
+		"transcript_path": b.Dir.Path("sessions", "rollout-2027-01-02T10-36-12-"+id+".jsonl"),
+	})
+	if err != nil {
+		return err
+	}
+	return b.within("a hook with nothing to deliver", 5*time.Millisecond, commands("cx-send", func() *exec.Cmd {
+		cmd := b.Command("sh", "-c", "cx-send --hook || true")
+		cmd.Stdin = strings.NewReader(string(input))
+		return cmd
+	}))
+}
