@@ -5,15 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"cx/lib/address"
 	"cx/lib/appserver"
 	"cx/lib/fault"
 	"cx/lib/rollout"
-	"cx/lib/store"
 )
 
 // A plain thread/resume keeps a thread's model and folder, but can give it the
@@ -83,15 +80,10 @@ type grant struct {
 // ownSettings returns the parameters that resume a thread as it was.
 func (s *sender) ownSettings(ctx context.Context, client *appserver.Client, thread address.Address) (resumeParams, error) {
 	params := resumeParams{ThreadResumeParams: appserver.ThreadResumeParams{ThreadID: thread.Name, ExcludeTurns: true}}
-	var own *stored
-	var err error
-	switch thread.Host {
-	case address.Cloud, address.Pty: // a resume only subscribes
-	case address.Local:
-		own, err = s.localSettings(thread.Name)
-	default:
-		own, err = remoteSettings(ctx, client, thread.Name)
+	if thread.Host == address.Cloud || thread.Host == address.Pty {
+		return params, nil // a resume only subscribes
 	}
+	own, err := s.storedSettings(ctx, thread)
 	if err != nil {
 		return params, fmt.Errorf("read the thread's sandbox, which a resume must keep: %w", err)
 	} else if own == nil {
@@ -161,65 +153,26 @@ func (p profile) sandbox(cwd string) (mode string, details workspace) {
 	return readOnly, details
 }
 
-func (s *sender) localSettings(id string) (*stored, error) {
-	file, err := s.hosts.Local.File(id)
+// storedSettings returns the last settings in a thread's history, if it has any.
+func (s *sender) storedSettings(ctx context.Context, thread address.Address) (*stored, error) {
+	content, err := s.Rollout(ctx, thread)
 	for end := rollout.End; err == nil; {
-		own, base, failure := settingsIn(file, end)
-		if own != nil || base == nil || failure != nil {
+		own, base, failure := settingsIn(content, end)
+		if content.Close(); own != nil || base == nil || failure != nil || thread.Host != address.Local {
 			return own, failure
 		}
-		file, err = rollout.FindID(s.tool.Home, base.ID)
+		var file rollout.File
+		if file, err = rollout.FindID(s.tool.Home, base.ID); err == nil {
+			content, err = rollout.Open(file)
+		}
 		end = base.EndOffset
 	}
 	return nil, err
 }
 
-const readFile appserver.Method[fileParams, fileResult] = "fs/readFile"
-
-type fileParams struct {
-	Path string `json:"path"`
-}
-
-type fileResult struct {
-	Data []byte `json:"dataBase64"`
-}
-
-// remoteSettings fetches the whole file, since the protocol has no way to ask for less.
-func remoteSettings(ctx context.Context, client *appserver.Client, id string) (*stored, error) {
-	read, err := appserver.ThreadRead.Call(ctx, client, appserver.ThreadReadParams{ThreadID: id})
-	if err != nil || read.Thread.Path == "" {
-		return nil, err
-	}
-	path := read.Thread.Path
-	fetched, err := readFile.Call(ctx, client, fileParams{path})
-	if appserver.Refused(err) && filepath.Ext(path) != ".zst" {
-		path += ".zst" // the server names a compressed file as it was before
-		fetched, err = readFile.Call(ctx, client, fileParams{path})
-	}
-	if err != nil {
-		return nil, err
-	}
-	folder, err := os.MkdirTemp("", "cx-send")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(folder)
-	file := rollout.File{Path: filepath.Join(folder, "rollout"+filepath.Ext(path)), Thread: id, ID: id}
-	if err := os.WriteFile(file.Path, fetched.Data, store.FileMode); err != nil {
-		return nil, err
-	}
-	own, _, err := settingsIn(file, rollout.End)
-	return own, err
-}
-
 // settingsIn returns the last settings before end or, if there are none, where
 // the earlier history lies.
-func settingsIn(file rollout.File, end int64) (*stored, *rollout.Base, error) {
-	content, err := rollout.Open(file)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer content.Close()
+func settingsIn(content *rollout.Content, end int64) (*stored, *rollout.Base, error) {
 	size, err := content.Size()
 	if err != nil {
 		return nil, nil, err

@@ -23,7 +23,7 @@ import (
 //     all that it had read, and a pause lets it read the rest;
 //  3. the message is not in Codex's queue;
 //  4. every turn that could have taken it has ended;
-//  5. the history, read after all that, does not hold it.
+//  5. the history, read after all that, does not hold it, not even as a [stray].
 //
 // A steer names its turn and can enter no other, so the end of that turn stands
 // for 2 to 4.
@@ -83,7 +83,7 @@ func (t *thread) examine(ctx context.Context, suspects []*journal.Entry, paused 
 		return nil, err
 	}
 	histories := map[string]*history{} // each message is judged from its own cursor
-	strays := sync.OnceValues(func() ([]stray, error) { return t.strays(earliest(suspects).Sent) })
+	strays := sync.OnceValues(func() ([]stray, error) { return t.strays(ctx, t.notBefore(earliest(suspects))) })
 	for _, e := range suspects {
 		h := histories[e.Cursor]
 		if h == nil {
@@ -204,7 +204,7 @@ func (t *thread) lose(ctx context.Context, e *journal.Entry, h *history, how str
 	if err != nil && !errors.Is(err, fault.NotFound) {
 		return err
 	}
-	if i := slices.IndexFunc(candidates, func(s stray) bool { return s.is(e) }); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(s stray) bool { return s.is(e, t.notBefore(e)) }); i >= 0 {
 		h.arrivals[e.Key] = &arrival{turn: cmp.Or(candidates[i].turn, e.LastChance, e.Turn, h.status.Turn)}
 		t.noteArrival(ctx, e, h)
 		return nil

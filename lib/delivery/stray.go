@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"context"
 	"html"
 	"slices"
 	"time"
@@ -19,16 +20,18 @@ type stray struct {
 	time       time.Time
 }
 
-// strays returns those that were written since a time. Only a local file shows them.
-func (t *thread) strays(since time.Time) (strays []stray, err error) {
+// notBefore returns the earliest time that the thread's host can have given a message.
+func (t *thread) notBefore(e *journal.Entry) time.Time {
+	const skew = 10 * time.Minute // between the clocks of two hosts
 	if t.Host != address.Local {
-		return nil, nil
+		return e.Sent.Add(-skew)
 	}
-	file, err := t.hosts.Local.File(t.Name)
-	if err != nil {
-		return nil, err
-	}
-	content, err := rollout.Open(file)
+	return e.Sent.Truncate(time.Millisecond)
+}
+
+// strays returns those that were written since a time.
+func (t *thread) strays(ctx context.Context, since time.Time) (strays []stray, err error) {
+	content, err := t.Rollout(ctx, t.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +46,7 @@ func (t *thread) strays(since time.Time) (strays []stray, err error) {
 			return nil, err
 		}
 		switch entry := rollout.Parse(line); {
-		case !entry.Time().IsZero() && entry.Time().Before(since.Truncate(time.Millisecond)):
+		case !entry.Time().IsZero() && entry.Time().Before(since):
 			return strays, nil
 		case entry.Kind() == "user_message" || entry.Kind() == "item_completed" && slices.Contains([]string{"UserMessage", "HookPrompt"}, entry.Item.Text("type")):
 			shown = true
@@ -69,12 +72,12 @@ func straysIn(entry *rollout.Entry) (strays []stray) {
 }
 
 // is reports whether the stray is the entry's message, whose text is loaded.
-func (s stray) is(e *journal.Entry) bool {
+func (s stray) is(e *journal.Entry, since time.Time) bool {
 	if e.Route == journal.Hook {
 		sent := record.OpenEnvelopes(html.UnescapeString(s.text))
 		if slices.ContainsFunc(sent, func(user *record.User) bool { return user.Key == e.Key }) {
 			return true
 		}
 	}
-	return e.Text != "" && s.text == e.Text && !s.time.Before(e.Sent.Truncate(time.Millisecond))
+	return e.Text != "" && s.text == e.Text && !s.time.Before(since)
 }
