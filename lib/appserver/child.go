@@ -24,17 +24,16 @@ type ExitError struct {
 	Status int
 	// Message is the last line that it wrote to stderr, without its own name in front.
 	Message string
+	// Code is that of a cx helper's error record.
+	Code string
 }
 
 func (e *ExitError) Error() string { return e.Message }
 
-// Unwrap returns the kind of fault that the status stands for. Only a cx helper's says more than
-// that the server is out of reach.
+// Unwrap returns a helper's own kind of fault. Any other failure means that the server is out of reach.
 func (e *ExitError) Unwrap() error {
-	for _, kind := range []fault.Kind{fault.Usage, fault.Refused, fault.Timeout} {
-		if e.Status == kind.Exit {
-			return kind
-		}
+	if e.Code != "" && e.Status > 0 {
+		return fault.Kind{Code: e.Code, Exit: e.Status}
 	}
 	return fault.Unreachable
 }

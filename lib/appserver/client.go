@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"cx/lib/fault"
+	"cx/lib/record"
 )
 
 // Client is one initialized connection. It is safe for concurrent use.
@@ -25,6 +26,7 @@ type Client struct {
 	hangUp    context.CancelCauseFunc
 	close     func() error
 	events    *eventQueue
+	lastWords record.Error // what a helper prints as it fails
 
 	mu      sync.Mutex
 	lastID  int
@@ -189,6 +191,9 @@ func (c *Client) receive() {
 	if errors.Is(err, io.EOF) {
 		err = fault.Unreachable.Errorf("the app-server closed the connection")
 	}
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		exit.Code = c.lastWords.Code
+	}
 	c.hangUp(err)
 	c.events.end()
 }
@@ -203,6 +208,8 @@ func (c *Client) receiveOne() error {
 		return fmt.Errorf("the app-server sent a malformed message: %w", err)
 	}
 	switch {
+	case message.Method == "" && message.ID == nil:
+		_ = json.Unmarshal(data, &c.lastWords) // anything else of this shape is of no use
 	case message.Method == "":
 		if replies := c.forget(message.ID); replies != nil {
 			replies <- message

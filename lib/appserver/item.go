@@ -72,13 +72,16 @@ type Item struct {
 	Changes []FileChange `json:"changes,omitempty"`
 
 	// Tools.
-	Server    string          `json:"server,omitempty"`
-	Tool      string          `json:"tool,omitempty"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Result    json.RawMessage `json:"result,omitempty"`
-	Error     json.RawMessage `json:"error,omitempty"`
-	Query     string          `json:"query,omitempty"`
-	Path      string          `json:"path,omitempty"`
+	Server            string          `json:"server,omitempty"`
+	Tool              string          `json:"tool,omitempty"`
+	Arguments         json.RawMessage `json:"arguments,omitempty"`
+	Result            json.RawMessage `json:"result,omitempty"`
+	Error             json.RawMessage `json:"error,omitempty"`
+	ContentItems      []Input         `json:"contentItems,omitempty"`
+	Prompt            string          `json:"prompt,omitempty"`
+	ReceiverThreadIDs []string        `json:"receiverThreadIds,omitempty"`
+	Query             string          `json:"query,omitempty"`
+	Path              string          `json:"path,omitempty"`
 }
 
 // Content is the parts of a user's message, or the raw text of reasoning.

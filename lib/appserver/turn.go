@@ -19,6 +19,7 @@ type Turn struct {
 	ItemsView   string     `json:"itemsView,omitempty"`
 	StartedAt   int64      `json:"startedAt,omitempty"`
 	CompletedAt int64      `json:"completedAt,omitempty"`
+	DurationMs  int64      `json:"durationMs,omitempty"`
 }
 
 // Values of Turn.Status and Item.Status.
@@ -42,6 +43,8 @@ type TurnError struct {
 	Message string `json:"message"`
 	// CodexErrorInfo is a string such as "usageLimitExceeded", or an object with one such key.
 	CodexErrorInfo json.RawMessage `json:"codexErrorInfo,omitempty"`
+	// ResetsAt is cx's own: when the usage limit that failed the turn is lifted.
+	ResetsAt int64 `json:"resetsAt,omitempty"`
 }
 
 // Input is one part of a user's message.

@@ -46,6 +46,8 @@ type Home struct {
 	// Env is the whole environment of the user's processes.
 	Env []string
 
+	version string
+
 	mu       sync.Mutex
 	cleanups []func()
 }
@@ -107,6 +109,7 @@ func (h *Home) Use(version string) error {
 	if err != nil {
 		return err
 	}
+	h.version = version
 	_ = os.Remove(h.Codex()) // absent at first
 	return os.Symlink(codex, h.Codex())
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"cx/lib/appserver"
@@ -22,7 +23,11 @@ type Server struct {
 // Serve starts the home's shared server, with the codex on its PATH and any further arguments.
 // To restart one, kill or stop it and call Serve again.
 func (h *Home) Serve(ctx context.Context, args ...string) (*Server, error) {
-	s, err := h.startServer(nil, nil, append([]string{"--listen", "unix://"}, args...))
+	socket, err := h.socketForOldCodex()
+	if err != nil {
+		return nil, err
+	}
+	s, err := h.startServer(nil, nil, append([]string{"--listen", "unix://" + socket}, args...))
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +39,29 @@ func (h *Home) Serve(ctx context.Context, args ...string) (*Server, error) {
 		return true, err
 	})
 	return s.started(err)
+}
+
+// socketForOldCodex links the control socket to a short path, as newer versions do by themselves,
+// if the version in use could not listen in the home. Otherwise it returns "".
+func (h *Home) socketForOldCodex() (string, error) {
+	const longestAddress = 103
+	if h.version == Latest {
+		if target, _ := os.Readlink(h.Dir.Socket()); strings.HasSuffix(target, "/control.sock") {
+			return "", os.Remove(h.Dir.Socket()) // it would not replace a link that is not its own
+		}
+		return "", nil
+	}
+	if len(h.Dir.Socket()) <= longestAddress {
+		return "", nil
+	}
+	dir, err := os.MkdirTemp("/tmp", "cx")
+	if err != nil {
+		return "", err
+	}
+	h.onClose(func() { os.RemoveAll(dir) })
+	socket := filepath.Join(dir, "control.sock")
+	_ = os.Remove(h.Dir.Socket()) // the link of an earlier server
+	return socket, errors.Join(os.MkdirAll(filepath.Dir(h.Dir.Socket()), 0o700), os.Symlink(socket, h.Dir.Socket()))
 }
 
 // ServePrivate starts a server on stdio, which only its Client can reach, as an IDE does.

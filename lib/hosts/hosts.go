@@ -10,8 +10,8 @@ import (
 
 	"cx/lib/address"
 	"cx/lib/attention"
-	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/hosted"
 	"cx/lib/local"
 	"cx/lib/source"
 )
@@ -45,7 +45,7 @@ func (h *Hosts) Source(_ context.Context, host string) (source.Source, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.sources[host] == nil {
-		return nil, fault.Unsupported.Errorf("threads of %s cannot be read", host)
+		h.sources[host] = hosted.New(h.Local.Home, host)
 	}
 	return h.sources[host], nil
 }

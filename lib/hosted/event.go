@@ -1,0 +1,178 @@
+package hosted
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"cx/lib/appserver"
+	"cx/lib/record"
+)
+
+// eventsOf describes a finished item, as package history does from the file.
+func eventsOf(item *appserver.Item, full bool) []record.Event {
+	switch item.Type {
+	case appserver.ItemReasoning:
+		if text := strings.Join(item.Summary, "\n"); text != "" {
+			return []record.Event{&record.Reasoning{Text: text}}
+		}
+		return nil
+	case appserver.ItemHookPrompt:
+		return hookEvents(item)
+	}
+	return []record.Event{eventOf(item, full)}
+}
+
+func eventOf(item *appserver.Item, full bool) record.Event {
+	switch item.Type {
+	case appserver.ItemUserMessage:
+		return userOf(item)
+	case appserver.ItemAgentMessage:
+		return &record.Agent{Text: item.Text, Phase: record.PhaseOf(item.Phase)}
+	case appserver.ItemPlan:
+		return &record.Plan{Text: item.Text}
+	case appserver.ItemCompaction:
+		return &record.Compaction{}
+	case appserver.ItemCommand:
+		return commandOf(item, full)
+	case appserver.ItemFileChange:
+		return editOf(item, full)
+	case appserver.ItemMCPCall:
+		return mcpCallOf(item, full)
+	case appserver.ItemDynamicCall:
+		return toolOf(item, item.Tool, canonical(item.Arguments), joinParts(item.ContentItems), full)
+	case appserver.ItemCollabCall:
+		return toolOf(item, snakeCase(item.Tool), item.Prompt, strings.Join(item.ReceiverThreadIDs, "\n"), full)
+	case appserver.ItemWebSearch:
+		return toolOf(item, "web_search", item.Query, "", full)
+	case appserver.ItemImageView:
+		return toolOf(item, "view_image", record.PathOf(item.Path), "", full)
+	}
+	initial := min(1, len(item.Type)) // files spell a kind with a capital
+	return &record.Other{Kind: strings.ToUpper(item.Type[:initial]) + item.Type[initial:], Text: record.Preview(cmp.Or(item.Text, item.Query))}
+}
+
+func userOf(item *appserver.Item) *record.User {
+	user := &record.User{Key: record.KeyOf(item.ClientID)}
+	var texts []string
+	for _, part := range item.Content {
+		switch part.Type {
+		case appserver.InputText:
+			texts = append(texts, part.Text)
+		case appserver.InputImage, appserver.InputLocalImage:
+			user.Images = append(user.Images, record.ImageRef(cmp.Or(part.URL, part.Path)))
+		}
+	}
+	user.Text = strings.Join(texts, "\n")
+	return user
+}
+
+func hookEvents(item *appserver.Item) (events []record.Event) {
+	var texts []string
+	for _, fragment := range item.Fragments {
+		texts = append(texts, fragment.Text)
+	}
+	text := strings.Join(texts, "\n")
+	for _, message := range record.OpenEnvelopes(text) {
+		events = append(events, message)
+	}
+	if events == nil {
+		return []record.Event{&record.Other{Kind: "HookPrompt", Text: record.Preview(text)}}
+	}
+	return events
+}
+
+func commandOf(item *appserver.Item, full bool) *record.Command {
+	command := &record.Command{
+		ID: item.ID, Command: appserver.CommandLine(item.Command), Cwd: record.PathOf(item.Cwd),
+		State: record.CommandDone, Result: record.NewResult(item.AggregatedOutput, full),
+	}
+	if item.Status != appserver.Declined {
+		command.Exit = item.ExitCode
+	}
+	return command
+}
+
+func editOf(item *appserver.Item, full bool) *record.Edit {
+	edit := &record.Edit{ID: item.ID, Failed: item.Status != appserver.Completed}
+	for _, file := range item.Changes {
+		diff := strings.TrimSuffix(file.Diff, "\n\nMoved to: "+file.Kind.MovePath)
+		change := record.NewChange(file.Path, file.Kind.Type, diff, full)
+		change.MovedTo = file.Kind.MovePath
+		edit.Changes = append(edit.Changes, change)
+	}
+	slices.SortFunc(edit.Changes, func(a, b record.Change) int { return strings.Compare(a.Path, b.Path) })
+	return edit
+}
+
+func mcpCallOf(item *appserver.Item, full bool) *record.Tool {
+	var result struct{ Content []appserver.Input }
+	var failure struct{ Message string }
+	// A call has one of the two, and a result of another shape has no text to show.
+	_, _ = json.Unmarshal(item.Result, &result), json.Unmarshal(item.Error, &failure)
+	return toolOf(item, item.Server+"."+item.Tool, canonical(item.Arguments), cmp.Or(failure.Message, joinParts(result.Content)), full)
+}
+
+func toolOf(item *appserver.Item, name, input, output string, full bool) *record.Tool {
+	tool := &record.Tool{ID: item.ID, Name: name, Failed: item.Status == appserver.Failed, Result: record.NewResult(output, full)}
+	input, truncated := record.Clip(input, full)
+	tool.Input, tool.Truncated = input, tool.Truncated || truncated
+	return tool
+}
+
+// joinParts returns the texts of a tool's result, with a mark for each image.
+func joinParts(parts []appserver.Input) string {
+	var texts []string
+	for _, part := range parts {
+		if kind := strings.ToLower(part.Type); strings.HasSuffix(kind, "text") {
+			texts = append(texts, part.Text)
+		} else if strings.HasSuffix(kind, "image") {
+			texts = append(texts, "[image]")
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// canonical returns JSON in the one spelling that records use.
+func canonical(value json.RawMessage) string {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.UseNumber()
+	var decoded any
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if decoder.Decode(&decoded) != nil || decoded == nil || encoder.Encode(decoded) != nil {
+		return ""
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+func planOf(update appserver.PlanUpdated) *record.Plan {
+	plan := &record.Plan{Text: update.Explanation}
+	for _, step := range update.Plan {
+		plan.Steps = append(plan.Steps, record.Step{Step: step.Step, Status: snakeCase(step.Status)})
+	}
+	return plan
+}
+
+func usageOf(usage appserver.TokenUsage) *record.Usage {
+	return &record.Usage{
+		InputTokens: usage.Total.InputTokens, CachedTokens: usage.Total.CachedInputTokens,
+		OutputTokens: usage.Total.OutputTokens, TotalTokens: usage.Total.TotalTokens,
+		ContextTokens: usage.Last.TotalTokens, ContextWindow: usage.ModelContextWindow,
+	}
+}
+
+// snakeCase spells one of the protocol's names as files do.
+func snakeCase(name string) string {
+	var snake []byte
+	for _, c := range []byte(name) {
+		if 'A' <= c && c <= 'Z' {
+			snake, c = append(snake, '_'), c-'A'+'a'
+		}
+		snake = append(snake, c)
+	}
+	return string(snake)
+}

@@ -1,0 +1,143 @@
+package hosted
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cx/lib/appserver"
+	"cx/lib/fault"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// sweepPeriod is how often a follower asks for what no notification tells: a server knows
+// nothing of the turns that other processes on its machine run.
+const sweepPeriod = 2 * time.Second
+
+// Follow implements [source.Source]. It has a link of its own, and once it is ready it
+// reconnects for as long as the host is only out of reach.
+func (s *Source) Follow(ctx context.Context, watch source.Watch, sink source.Sink) error {
+	const firstPause, longestPause = 100 * time.Millisecond, 10 * time.Second
+	f := &follower{source: s, Watch: watch, sink: sink, threads: map[string]*followed{}}
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := classify(f.session(ctx))
+		if failure, ok := errors.AsType[sinkError](err); ok {
+			return failure.error
+		} else if ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if !f.ready || !errors.Is(err, fault.Unreachable) {
+			return err
+		}
+		if !f.down {
+			f.down, pause = true, firstPause
+			if err := errors.Join(sink.Trouble("", fault.Unreachable.Errorf("lost %s: %w; reconnecting", s.host, err)), sink.CaughtUp()); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// sinkError is a failure of the sink, which ends a follower whatever its kind.
+type sinkError struct{ error }
+
+func fromSink(err error) error {
+	if err != nil {
+		return sinkError{err}
+	}
+	return nil
+}
+
+// A follower is the state of one call of Follow. It outlives its links.
+type follower struct {
+	source.Watch
+	source      *Source
+	sink        source.Sink
+	threads     map[string]*followed
+	ready, down bool
+
+	// With All: the host's clock as its listing shows it, when following began and at the last sweep.
+	began, swept int64
+
+	client *appserver.Client
+	limits rateLimits
+}
+
+// session follows over one link, until that or the sink fails.
+func (f *follower) session(ctx context.Context) (err error) {
+	if f.client, err = f.source.connect(ctx, notifications...); err != nil {
+		return err
+	}
+	defer f.client.Close()
+	if err := f.open(ctx); err != nil {
+		return err
+	}
+	sweeps := time.NewTicker(sweepPeriod)
+	defer sweeps.Stop()
+	for err == nil {
+		if err := f.settle(ctx); err != nil {
+			return err
+		}
+		f.down = false
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-sweeps.C:
+			err = f.sweep(ctx)
+		case message, up := <-f.client.Events():
+			if !up {
+				return unreachable(f.client.Err())
+			}
+			err = f.handle(ctx, message)
+		}
+	}
+	return err
+}
+
+// open finds the threads to follow over a new link. The first time, it gives their statuses and ready.
+func (f *follower) open(ctx context.Context) error {
+	for _, t := range f.threads {
+		t.subscribed, t.justActive, t.due = false, false, t.due || t.named || t.busy()
+	}
+	if !f.ready {
+		f.enrol()
+	}
+	if err := f.discover(ctx); err != nil || f.ready {
+		return err
+	}
+	if err := f.begin(ctx); err != nil {
+		return err
+	}
+	f.ready = true
+	return f.give(&record.Ready{})
+}
+
+// settle gives all that is known to have happened, and then says so.
+func (f *follower) settle(ctx context.Context) error {
+	for busy := true; busy; {
+		if err := f.catchUp(ctx); err != nil {
+			return err
+		}
+		var backlog []appserver.Message
+		for message := range f.client.Backlog(ctx) {
+			backlog = append(backlog, message)
+		}
+		for _, message := range backlog {
+			if err := f.handle(ctx, message); err != nil {
+				return err
+			}
+		}
+		busy = len(f.due()) > 0
+	}
+	if err := f.sink.CaughtUp(); err != nil {
+		return sinkError{err}
+	}
+	f.letGo(ctx)
+	return nil
+}
+
+func (f *follower) give(r record.Record) error { return fromSink(f.sink.Record(r)) }

@@ -1,0 +1,207 @@
+package hosted
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"cx/lib/appserver"
+	"cx/lib/codextest"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// recorder is a sink that keeps everything.
+type recorder struct {
+	*fixture
+	mu       sync.Mutex
+	records  []record.Record
+	troubles int
+}
+
+func (r *recorder) Record(rec record.Record) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.records = append(r.records, rec)
+	return nil
+}
+
+func (r *recorder) Trouble(string, error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.troubles++
+	return nil
+}
+
+func (*recorder) CaughtUp() error { return nil }
+
+func (f *fixture) follow(watch source.Watch) *recorder {
+	r := &recorder{fixture: f}
+	ctx, cancel := context.WithCancel(f.ctx)
+	var following sync.WaitGroup
+	following.Go(func() {
+		if err := f.hosted.Follow(ctx, watch, r); ctx.Err() == nil {
+			f.Errorf("Follow: %v", err)
+		}
+	})
+	f.Cleanup(func() { cancel(); following.Wait() })
+	r.await("ready", func(rec record.Record) bool { return rec.Type() == record.TypeReady })
+	return r
+}
+
+func (r *recorder) await(what string, wanted func(record.Record) bool) {
+	r.Helper()
+	err := codextest.Until(r.ctx, func() (bool, error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return slices.ContainsFunc(r.records, wanted) || r.Failed(), nil
+	})
+	if err != nil {
+		all, _ := record.Records(r.records).MarshalJSON()
+		r.Fatalf("no %s in %s", what, all)
+	}
+}
+
+// expect waits for a thread's last turn to end, and compares what was followed with what its file holds.
+func (r *recorder) expect(id string, detail source.Detail, since string) {
+	r.Helper()
+	want := r.read(r.files, id, source.Query{Detail: detail, Since: since})
+	last := want[len(want)-1].At().Turn
+	r.await("idle status", func(rec record.Record) bool {
+		status, ok := rec.(*record.Status)
+		return ok && status.Turn == last && status.Status == record.Idle
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var got []record.Event
+	for _, rec := range r.records {
+		command, _ := rec.(*record.Command)
+		if event, ok := rec.(record.Event); ok && event.At().Thread == id && rec.Type() != record.TypeStatus && (command == nil || command.State == record.CommandDone) {
+			got = append(got, event)
+		}
+	}
+	r.same("followed", got, want[:len(want)-1])
+}
+
+func (f *fixture) fileCursor(id string) string {
+	status, err := f.files.Status(f.ctx, id)
+	f.check(err)
+	return status.Cursor
+}
+
+// tap counts a source's subscriptions, and breaks its link after a number of messages.
+type tap struct{ left, subscriptions atomic.Int64 }
+
+type tapped struct {
+	appserver.Transport
+	*tap
+}
+
+// tap asks life for the number of messages that each link is to carry.
+func (f *fixture) tap(life func() int64) *tap {
+	t := new(tap)
+	f.hosted.connect = func(ctx context.Context, notify ...string) (*appserver.Client, error) {
+		t.left.Store(life())
+		socket, err := appserver.DialSocket(ctx, f.home.Dir.Socket())
+		if err != nil {
+			return nil, err
+		}
+		return appserver.NewClient(ctx, tapped{socket, t}, notify...)
+	}
+	return t
+}
+
+func (t tapped) Read() ([]byte, error) {
+	message, err := t.Transport.Read()
+	if t.left.Add(-1) < 0 {
+		return nil, io.EOF
+	}
+	return message, err
+}
+
+func (t tapped) Write(message []byte) error {
+	switch gjson.GetBytes(message, "method").Str {
+	case string(appserver.ThreadResume):
+		t.subscriptions.Store(1)
+	case string(appserver.ThreadUnsubscribe):
+		t.subscriptions.Store(0)
+	}
+	return t.Transport.Write(message)
+}
+
+func TestFollowingLosesAndRepeatsNothingWhenLinksAreCut(t *testing.T) {
+	eachVersion(t, func(f *fixture, detail source.Detail) {
+		old := f.thread("before")
+		since := f.fileCursor(old)
+		random := rand.New(rand.NewPCG(8, 8))
+		var cutting atomic.Bool
+		link := f.tap(func() int64 {
+			if cutting.Load() {
+				return random.Int64N(30)
+			}
+			return math.MaxInt64
+		})
+		r := f.follow(source.Watch{Detail: detail, All: true})
+		cutting.Store(true)
+		link.left.Store(5)
+		fresh := f.thread()
+		for i := range 6 {
+			script := fmt.Sprintf("comment: a%[1]d; run: echo %[1]d; think: b%[1]d; run: sleep 0.05; say: c%[1]d", i)
+			f.turns(old, script)
+			f.turns(fresh, script)
+		}
+		cutting.Store(false)
+		r.expect(old, detail, since)
+		r.expect(fresh, detail, "")
+		if r.troubles == 0 {
+			f.Error("no lost link was reported")
+		}
+	})
+}
+
+func TestFollowingOutlivesTheServerAndSeesOtherProcesses(t *testing.T) {
+	f := newFixture(t, codextest.Latest)
+	detail := stored(codextest.Latest)
+	id := f.thread("before")
+	since := f.fileCursor(id)
+	r := f.follow(source.Watch{Detail: detail, IDs: []string{id}})
+	f.server.Kill()
+	f.serve()
+
+	var err error
+	f.server, err = f.home.ServePrivate(f.ctx)
+	f.check(err)
+	f.startUntil(id, "comment: elsewhere; hold: g", "g")
+	r.await("unknown status", func(rec record.Record) bool {
+		status, ok := rec.(*record.Status)
+		return ok && status.Status == record.Unknown
+	})
+	f.home.Model.Release("g")
+	f.check(f.server.AwaitIdle(f.ctx, id))
+	r.expect(id, detail, since)
+}
+
+func TestFollowingSubscribesOnlyWhileAThreadIsActive(t *testing.T) {
+	f := newFixture(t, codextest.Latest)
+	link := f.tap(func() int64 { return math.MaxInt64 })
+	id := f.thread("before")
+	r := f.follow(source.Watch{IDs: []string{id}})
+	if link.subscriptions.Load() != 0 {
+		t.Fatal("subscribed to an idle thread")
+	}
+	f.startUntil(id, "hold: g; plan: a", "g")
+	r.await("message", func(rec record.Record) bool { return rec.Type() == record.TypeUser })
+	f.home.Model.Release("g")
+	for _, pushedOnly := range []record.Type{record.TypePlan, record.TypeUsage} {
+		r.await(string(pushedOnly), func(rec record.Record) bool { return rec.Type() == pushedOnly })
+	}
+	f.check(codextest.Until(f.ctx, func() (bool, error) { return link.subscriptions.Load() == 0, nil }))
+}

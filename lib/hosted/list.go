@@ -1,0 +1,213 @@
+package hosted
+
+import (
+	"context"
+	"iter"
+	"strings"
+	"sync"
+
+	"cx/lib/address"
+	"cx/lib/appserver"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// everySource overrides a server's default, which lists only the interactive threads.
+var everySource = []string{"cli", "vscode", "exec", "appServer", "subAgent", "unknown"}
+
+// listing yields pages of threads, the most recently updated first.
+func listing(ctx context.Context, client *appserver.Client, archived bool, limit int) iter.Seq2[[]appserver.Thread, error] {
+	params := appserver.ThreadListParams{Archived: archived, SortKey: "updated_at", SourceKinds: everySource, ModelProviders: []string{}}
+	return func(yield func([]appserver.Thread, error) bool) {
+		for params.Limit = min(limit, fullPage); ; params.Limit = fullPage {
+			page, err := appserver.ThreadList.Call(ctx, client, params)
+			if params.Cursor = page.NextCursor; !yield(page.Data, err) || err != nil || params.Cursor == "" {
+				return
+			}
+		}
+	}
+}
+
+// Threads implements [source.Source].
+func (s *Source) Threads(ctx context.Context, filter source.Filter) iter.Seq2[*record.Thread, error] {
+	return func(yield func(*record.Thread, error) bool) {
+		if err := s.list(ctx, filter, func(row *record.Thread) bool { return yield(row, nil) }); err != nil {
+			yield(nil, classify(err))
+		}
+	}
+}
+
+func (s *Source) list(ctx context.Context, filter source.Filter, yield func(*record.Thread) bool) error {
+	client, err := s.Client(ctx)
+	if err != nil {
+		return err
+	}
+	listed, limit := 0, fullPage
+	if filter.Limit > 0 {
+		limit = filter.Limit
+	}
+	for threads, err := range listing(ctx, client, filter.Archived, limit) {
+		if err != nil {
+			return err
+		}
+		for _, row := range s.rows(ctx, client, threads, filter) {
+			if row == nil || !filter.AdmitsStatus(row.Status) && row.Status != "" {
+				continue
+			}
+			if row.Archived = filter.Archived; row.Status == "" {
+				return client.Err()
+			}
+			if listed++; !yield(row) || listed == filter.Limit {
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// rows describes the threads whose origin passes the filter, and leaves nil for the others.
+func (s *Source) rows(ctx context.Context, client *appserver.Client, threads []appserver.Thread, filter source.Filter) []*record.Thread {
+	rows := make([]*record.Thread, len(threads))
+	together(len(threads), func(i int) {
+		v := s.newView(client, threads[i].ID)
+		if v.thread = threads[i]; filter.AdmitsOrigin(v.row()) {
+			rows[i] = v.glance(ctx)
+		}
+	})
+	return rows
+}
+
+// glance describes a listed thread, and fetches its last turn only if the status depends on it.
+// If the link broke, the row has no status.
+func (v *view) glance(ctx context.Context) *record.Thread {
+	var err error
+	if v.thread.Status.Type == appserver.StatusNotLoaded && v.source.host != address.Cloud {
+		var last appserver.Page[appserver.Turn]
+		last, err = v.turnsPage(ctx, appserver.Paging{Limit: 1}, appserver.ViewNone)
+		v.set(v.thread, last)
+	}
+	row := v.row()
+	switch {
+	case v.client.Err() != nil && err != nil:
+		row.Status = ""
+	case err != nil:
+		row.Status, row.Reason = record.Unknown, err.Error()
+	case v.thread.Status.Type == appserver.StatusSystemError:
+		row.Status = record.Failed
+	}
+	return row
+}
+
+func (v *view) row() *record.Thread {
+	t := &v.thread
+	row := &record.Thread{
+		Thread: v.address, Name: t.Name, Cwd: record.PathOf(t.Cwd), Source: strings.ToLower(variant(t.Source)),
+		Parent: v.source.address(parentOf(t)), ForkedFrom: v.source.address(t.ForkedFromID),
+		Updated: timeOf(t.UpdatedAt * 1000), Preview: record.Preview(t.Preview), Path: t.Path,
+		Archived: strings.Contains(t.Path, "archived_sessions"),
+	}
+	if row.Source == "appserver" {
+		row.Source = "mcp" // as files have it
+	}
+	row.Status, row.Reason = v.activity()
+	return row
+}
+
+// Describe implements [source.Source].
+func (s *Source) Describe(ctx context.Context, id string) (*record.Thread, error) {
+	v, err := s.look(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return v.row(), nil
+}
+
+// Resolve implements [source.Source]. An id is taken as it is, with no connection.
+func (s *Source) Resolve(ctx context.Context, name string) (string, error) {
+	if address.IsID(name) || s.host == address.Pty || s.host == address.Cloud && s.address(name) == name {
+		return name, nil
+	}
+	threads, err := s.everyThread(ctx)
+	if err != nil {
+		return "", classify(err)
+	}
+	fragment, isFragment := address.ParseFragment(name)
+	for _, matches := range []func(appserver.Thread) bool{
+		func(t appserver.Thread) bool { return t.ID == name || name != "" && strings.TrimSpace(t.Name) == name },
+		func(t appserver.Thread) bool { return isFragment && fragment.Matches(t.ID) },
+		func(t appserver.Thread) bool { return name != "" && strings.EqualFold(strings.TrimSpace(t.Name), name) },
+	} {
+		var addresses []string
+		ids := map[string]string{}
+		for _, thread := range threads {
+			if matches(thread) {
+				addresses, ids[s.address(thread.ID)] = append(addresses, s.address(thread.ID)), thread.ID
+			}
+		}
+		if addresses != nil {
+			only, err := address.Only(name, addresses)
+			return ids[only], err
+		}
+	}
+	return address.Only(s.address(name), nil)
+}
+
+// everyThread includes the archived ones, and those that are loaded but not listed yet.
+func (s *Source) everyThread(ctx context.Context) (all []appserver.Thread, err error) {
+	client, err := s.Client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]bool{}
+	for _, archived := range []bool{false, true} {
+		for threads, err := range listing(ctx, client, archived, fullPage) {
+			if err != nil && (!archived || !appserver.Unsupported(err)) {
+				return nil, err
+			}
+			for _, thread := range threads {
+				all, listed[thread.ID] = append(all, thread), true
+			}
+		}
+	}
+	if s.host == address.Cloud {
+		return all, nil
+	}
+	unlisted, err := s.loadedThreads(ctx, client, func(id string) bool { return !listed[id] })
+	return append(all, unlisted...), err
+}
+
+// loadedThreads reads those of the server's loaded threads that are wanted.
+func (s *Source) loadedThreads(ctx context.Context, client *appserver.Client, wanted func(id string) bool) (threads []appserver.Thread, err error) {
+	var ids []string
+	for id, err := range appserver.All(ctx, client, appserver.ThreadLoadedList, appserver.Paging{}) {
+		if err != nil && !appserver.Unsupported(err) {
+			return nil, err
+		} else if err == nil && wanted(id) {
+			ids = append(ids, id)
+		}
+	}
+	var mu sync.Mutex
+	together(len(ids), func(i int) {
+		if thread, err := s.readThread(ctx, client, ids[i]); err == nil && !thread.Ephemeral { // or it has just gone
+			mu.Lock()
+			defer mu.Unlock()
+			threads = append(threads, thread)
+		}
+	})
+	return threads, client.Err()
+}
+
+// together does n jobs side by side, so that they share their round trips, but not so many at
+// once that a server would call itself overloaded.
+func together(n int, job func(i int)) {
+	slots := make(chan struct{}, 32)
+	var jobs sync.WaitGroup
+	for i := range n {
+		slots <- struct{}{}
+		jobs.Go(func() {
+			job(i)
+			<-slots
+		})
+	}
+	jobs.Wait()
+}

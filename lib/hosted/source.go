@@ -1,0 +1,177 @@
+// Package hosted reads threads through the app-server protocol, on any host that
+// [appserver.Connect] reaches. It gives the records that package local gives for the
+// same thread, but for what Codex keeps out of the protocol's history: token counts,
+// checklists and, in legacy threads, commands are given only as they happen.
+//
+// It never loads a thread, and subscribes to one only while that is active.
+package hosted
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync"
+
+	"cx/lib/address"
+	"cx/lib/appserver"
+	"cx/lib/attention"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// Source is the [source.Source] of one host. It connects on first use, and again after
+// its link has broken. It is safe for concurrent use.
+type Source struct {
+	host    string
+	connect func(ctx context.Context, notify ...string) (*appserver.Client, error)
+
+	mu     sync.Mutex
+	client *appserver.Client
+	asking sync.Mutex // held by the one reader of the client's events
+}
+
+// New returns the source of a host.
+func New(dir home.Dir, host string) *Source {
+	return &Source{host: host, connect: func(ctx context.Context, notify ...string) (*appserver.Client, error) {
+		return appserver.Connect(ctx, dir, host, notify...)
+	}}
+}
+
+// Client returns the connection that the source reads over, so that a sender need not open another.
+// It stays the source's to close.
+func (s *Source) Client(ctx context.Context) (client *appserver.Client, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.client != nil && s.client.Err() != nil {
+		s.client.Close()
+		s.client = nil
+	}
+	if s.client == nil {
+		s.client, err = s.connect(ctx)
+	}
+	return s.client, err
+}
+
+// Close implements [source.Source].
+func (s *Source) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.client == nil {
+		return nil
+	}
+	return s.client.Close()
+}
+
+// Status implements [source.Source].
+func (s *Source) Status(ctx context.Context, id string) (*record.Status, error) {
+	v, err := s.look(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	end, err := v.end(ctx)
+	if err != nil {
+		return nil, classify(err)
+	}
+	return v.status(end), nil
+}
+
+// Events implements [source.Source].
+func (s *Source) Events(ctx context.Context, id string, query source.Query) iter.Seq2[record.Event, error] {
+	return func(yield func(record.Event, error) bool) {
+		stopped := errors.New("the caller has had enough")
+		err := s.read(ctx, id, query, func(event record.Event) error {
+			if !yield(event, nil) {
+				return stopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, stopped) {
+			yield(nil, classify(err))
+		}
+	}
+}
+
+func (s *Source) read(ctx context.Context, id string, query source.Query, give func(record.Event) error) error {
+	from, err := parseCursor(s.address(id), query.Since)
+	if err != nil {
+		return err
+	}
+	v, err := s.look(ctx, id)
+	if err != nil {
+		return err
+	}
+	var events []record.Event
+	t := &teller{address: v.address, Detail: query.Detail, at: from, give: give}
+	if query.Last > 0 {
+		t.give = func(event record.Event) error {
+			events = append(events, event)
+			return nil
+		}
+	}
+	if err := v.tell(ctx, t, query.Last); err != nil {
+		return err
+	}
+	events = events[max(0, len(events)-query.Last):]
+	if attention.Blocked(v.thread.Status) && query.Types.Has(record.TypeApproval) {
+		approvals, err := s.approvals(ctx, v, t.at)
+		if err != nil {
+			return err
+		}
+		events = append(events, approvals...)
+	}
+	for _, event := range append(events, v.status(t.at)) {
+		if err := give(event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Source) approvals(ctx context.Context, v *view, at position) (approvals []record.Event, err error) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	requests, err := attention.Pending(ctx, v.client, v.thread.ID)
+	for _, request := range requests {
+		approval := request.Record(ctx, nil, v.address)
+		approval.Cursor = at.cursor(v.address)
+		approvals = append(approvals, approval)
+	}
+	return approvals, err
+}
+
+func (s *Source) look(ctx context.Context, id string) (*view, error) {
+	client, err := s.Client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := s.newView(client, id)
+	return v, classify(v.look(ctx))
+}
+
+// address returns the address of a thread of the host, or "" for no thread.
+func (s *Source) address(id string) string {
+	if id == "" {
+		return ""
+	}
+	return address.Address{Host: s.host, Name: id}.String()
+}
+
+// classify marks the failures that may pass by themselves. What became of a read is never in doubt.
+func classify(err error) error {
+	refusal, refused := errors.AsType[*appserver.Error](err)
+	broken := errors.Is(err, appserver.ErrNoReply) || errors.Is(err, appserver.ErrNotSent)
+	if broken || refused && refusal.Code == appserver.CodeOverloaded {
+		return unreachable(err)
+	}
+	return err
+}
+
+// unreachable returns the error for a broken link, unless its cause has a kind of its own.
+func unreachable(cause error) error {
+	if fault.KindOf(cause) != fault.Failed || errors.Is(cause, context.Canceled) {
+		return cause
+	}
+	return fault.Unreachable.Errorf("%w", cause)
+}
