@@ -165,8 +165,10 @@ func TestAFileSavedAgainReadsTheSame(t *testing.T) {
 			sorted, _ := json.MarshalIndent(decoded, "", "")
 			saved = fmt.Appendf(saved, " %s \r\n\r\n", bytes.ReplaceAll(sorted, []byte("\n"), []byte(" ")))
 		}
-		got, status := read(t, open(t, thread, "", bytes.TrimSpace(saved)), source.Query{})
-		requireSame(t, "saved again", withoutCursors(append(got, status)), withoutCursors(append(want, wantStatus)))
+		for _, content := range [][]byte{saved, bytes.TrimSpace(saved)} {
+			got, status := read(t, open(t, thread, "", content), source.Query{})
+			requireSame(t, "saved again", withoutCursors(append(got, status)), withoutCursors(append(want, wantStatus)))
+		}
 	})
 }
 

@@ -92,7 +92,7 @@ func (d *decoder) finishedCommand(id string, fields rollout.Value) *record.Comma
 	}
 	command.Command, command.Cwd = record.CommandLine(fields.Texts("command")), record.PathOf(fields.Text("cwd"))
 	command.Result = record.NewResult(fields.View("aggregated_output"), d.Full)
-	if exit := fields.Get("exit_code"); exit.Present() && !fields.Get("status").Is("declined") {
+	if exit := fields.Get("exit_code"); exit.IsNumber() && !fields.Get("status").Is("declined") {
 		command.Exit = new(int(exit.Int()))
 	}
 	return command

@@ -22,7 +22,7 @@ type output struct {
 // "Output:", or JSON. A patch that went through the shell has both.
 func parseOutput(text string) output {
 	if strings.HasPrefix(text, "{") {
-		if wrapped := rollout.ParseValue([]byte(text)); wrapped.Get("metadata", "exit_code").Present() {
+		if wrapped := rollout.ParseValue([]byte(text)); wrapped.Get("metadata", "exit_code").IsNumber() {
 			return output{text: wrapped.Text("output"), exit: new(int(wrapped.Int("metadata", "exit_code")))}
 		}
 	}

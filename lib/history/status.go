@@ -78,14 +78,18 @@ func (h *History) end() (status *record.Status, err error) {
 	return status, err
 }
 
-// lastLine returns the position after the last whole line, and when that was written.
+// lastLine returns the position after the last whole line, and when the last record was written.
 func (h *History) lastLine() (end position, written time.Time, err error) {
+	end.span = h.last
 	for entry, err := range rollout.Parsed(h.last.LinesBackward(0, rollout.End)) {
-		if err != nil || !beingWritten(entry) {
-			return position{span: h.last, offset: entry.End}, entry.Time(), err
+		if !beingWritten(entry) {
+			end = end.advancedTo(entry.End)
+		}
+		if err != nil || entry.Whole() {
+			return end, entry.Time(), err
 		}
 	}
-	return position{span: h.last}, written, nil
+	return end, written, nil
 }
 
 // ownLatestTurn returns the latest turn, unless a fork inherited it or a revert

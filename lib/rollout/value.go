@@ -28,6 +28,9 @@ func (v Value) Present() bool { return v.json != nil && v.json.Type() != fastjso
 // IsText reports whether the value is a string.
 func (v Value) IsText() bool { return v.json != nil && v.json.Type() == fastjson.TypeString }
 
+// IsNumber reports whether the value is a number.
+func (v Value) IsNumber() bool { return v.json != nil && v.json.Type() == fastjson.TypeNumber }
+
 // Is reports whether the value is this string.
 func (v Value) Is(text string) bool { return string(v.json.GetStringBytes()) == text }
 
