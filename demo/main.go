@@ -101,7 +101,7 @@ func (d demo) steer(ctx context.Context, thread, turn string) error {
 	}
 	fmt.Printf("\n$ cat rules.toml\n%s", rules)
 	receipts, err := d.pipeline(
-		d.tool("cx-watch", ".", "--type", "command"),
+		d.tool("cx-watch", ".", "--type", "ready,command"),
 		d.tool("cx-supervise", "rules", "rules.toml"),
 		d.tool("cx-send", "--wait", "delivered"))
 	if err != nil {

@@ -48,7 +48,7 @@ func (r reader) read(ctx context.Context, thread hosts.Thread, query source.Quer
 		return use(status)
 	}
 	for event, err := range thread.Source.Events(ctx, thread.Address.Name, query) {
-		if err == nil {
+		if err == nil && (event.Type() != record.TypeStatus || query.Types.Has(record.TypeStatus)) {
 			err = use(event)
 		}
 		if err != nil {
