@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
 
 	"golang.org/x/term"
 
@@ -15,6 +16,9 @@ import (
 	"cx/lib/local"
 	"cx/lib/record"
 )
+
+// memoryGoal makes the collector work harder on a thread of millions of records.
+const memoryGoal = 80_000_000
 
 // selection is the threads that a subcommand works on.
 type selection struct {
@@ -32,6 +36,7 @@ func (s *selection) each(ctx context.Context, tool *cli.Tool, all func(*mend.Wor
 	if s.All == (len(s.Args.Threads) > 0) {
 		return fault.Usage.Errorf("name a THREAD, or give --all, but not both")
 	}
+	debug.SetMemoryLimit(memoryGoal)
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		ctx = progress.On(ctx, os.Stderr)
 	}
@@ -58,11 +63,15 @@ type runner struct {
 
 func (r *runner) workshop(dir home.Dir) *mend.Workshop {
 	if r.workshops[dir] == nil {
-		r.workshops[dir] = mend.New(dir, func(thread, text string) {
-			_ = r.tool.Out.Write(&record.Notice{Thread: thread, Text: text}) // the flush after the job reports a failure
-		})
+		r.workshops[dir] = mend.New(dir, listener{r.tool})
 	}
 	return r.workshops[dir]
+}
+
+type listener struct{ *cli.Tool }
+
+func (l listener) Notify(thread, text string) {
+	_ = l.Out.Write(&record.Notice{Thread: thread, Text: text}) // the flush after the job reports a failure
 }
 
 func (r *runner) close() {

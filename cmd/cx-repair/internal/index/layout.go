@@ -70,14 +70,14 @@ func (l *Layout) turnAround(ordinal int64) Position {
 
 // An itemFinder looks up a layout's items, and remembers which it was asked for.
 type itemFinder struct {
-	inOrder, byKey []item
-	found          []bool // for each of byKey
+	byKey    []item
+	found    []bool  // for each of byKey
+	ordinals []int64 // in order; rarely needed
 }
 
 func (l *Layout) finder() *itemFinder {
-	f := &itemFinder{inOrder: l.items, byKey: slices.Clone(l.items), found: make([]bool, len(l.items))}
-	slices.SortFunc(f.byKey, func(a, b item) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.ordinal, b.ordinal)) })
-	return f
+	slices.SortFunc(l.items, func(a, b item) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.ordinal, b.ordinal)) })
+	return &itemFinder{byKey: l.items, found: make([]bool, len(l.items))}
 }
 
 // find returns the ordinals of an item's first and last record.
@@ -95,7 +95,14 @@ func (f *itemFinder) find(turn, id string) (first, last int64, found bool) {
 
 // taken reports whether an item has this ordinal.
 func (f *itemFinder) taken(ordinal int64) bool {
-	_, found := slices.BinarySearchFunc(f.inOrder, ordinal, func(it item, ordinal int64) int { return cmp.Compare(it.ordinal, ordinal) })
+	if f.ordinals == nil {
+		f.ordinals = make([]int64, len(f.byKey))
+		for i, it := range f.byKey {
+			f.ordinals[i] = it.ordinal
+		}
+		slices.Sort(f.ordinals)
+	}
+	_, found := slices.BinarySearch(f.ordinals, ordinal)
 	return found
 }
 

@@ -115,23 +115,27 @@ type itemRow struct {
 	turn, id                string
 }
 
-// An itemMove gives a row new ordinals, or removes it if they are negative.
-type itemMove struct{ rowID, ordinal, updated int64 }
+// A shift moves the items of a range of ordinals alike. Few are needed, however many items move.
+type shift struct {
+	first, last   int64
+	by, updatedBy int64
+}
 
 func (r *refit) items() error {
-	moves, err := r.itemMoves()
+	shifts, gone, err := r.planItems()
 	if err != nil {
 		return err
 	}
-	var gone []int64
-	for _, move := range moves {
-		if move.ordinal < 0 {
-			gone = append(gone, move.rowID)
-		} else {
-			r.exec("UPDATE thread_items SET rollout_ordinal = -1 - ?3, updated_at_ordinal = ?4"+whereRow, move.rowID, move.ordinal, move.updated)
+	if err := r.removeItems(gone); err != nil {
+		return err
+	}
+	for _, s := range shifts {
+		if s.by != 0 || s.updatedBy != 0 {
+			r.exec(`UPDATE thread_items SET rollout_ordinal = -1 - (rollout_ordinal + ?4), updated_at_ordinal = updated_at_ordinal + ?5
+				WHERE thread_id = ?1 AND rollout_ordinal BETWEEN ?2 AND ?3`, s.first, s.last, s.by, s.updatedBy)
 		}
 	}
-	return r.removeItems(gone)
+	return r.err
 }
 
 const whereRow = " WHERE thread_id = ?1 AND rowid = ?2"
@@ -158,30 +162,37 @@ func (r *refit) removeItems(rowIDs []int64) error {
 	return r.err
 }
 
-func (r *refit) itemMoves() (moves []itemMove, err error) {
+// planItems returns how the items move, and the row ids of those that have no place.
+func (r *refit) planItems() (shifts []shift, gone []int64, err error) {
 	rows, err := r.tx.Query(`SELECT rowid, rollout_ordinal, updated_at_ordinal, turn_id, item_id
 		FROM thread_items WHERE thread_id = ? ORDER BY rollout_ordinal`, r.id)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer rows.Close()
 	finder, latest := r.layout.finder(), int64(-1)
 	for rows.Next() {
 		var row itemRow
 		if err := rows.Scan(&row.rowID, &row.ordinal, &row.updated, &row.turn, &row.id); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		first, last, found := finder.find(row.turn, row.id)
 		if !found {
 			first = r.spareOrdinal(finder, row.turn, latest)
 			last = first
 		}
-		if latest = max(latest, first); first != row.ordinal || last != row.updated {
-			moves = append(moves, itemMove{row.rowID, first, last})
+		latest = max(latest, first)
+		switch next := (shift{row.ordinal, row.ordinal, first - row.ordinal, last - row.updated}); {
+		case first < 0:
+			gone = append(gone, row.rowID)
+		case len(shifts) > 0 && shifts[len(shifts)-1].by == next.by && shifts[len(shifts)-1].updatedBy == next.updatedBy:
+			shifts[len(shifts)-1].last = row.ordinal
+		default:
+			shifts = append(shifts, next)
 		}
 	}
 	r.unread = finder.firstUnasked(r.unread)
-	return moves, rows.Err()
+	return shifts, gone, rows.Err()
 }
 
 // spareOrdinal finds a place for an item whose line was destroyed, so that Codex

@@ -31,7 +31,7 @@ func (w *Workshop) refit(ctx context.Context, file rollout.File, layout *index.L
 		return saved.Append(ctx, rows...)
 	})
 	if count > 0 && err == nil {
-		w.notify(file.Thread, fmt.Sprintf("Codex's index held %d items that the file has lost; they are saved in %s", count, saved.Path))
+		w.listener.Notify(file.Thread, fmt.Sprintf("Codex's index held %d items that the file has lost; they are saved in %s", count, saved.Path))
 	}
 	if behind {
 		w.behind = append(w.behind, file)
@@ -93,7 +93,7 @@ func (r *rereader) showInherited(ctx context.Context, fork rollout.File) bool {
 		err = r.index(ctx, fork.Thread)
 	}
 	if hidden() {
-		r.notify(fork.Thread, fmt.Sprintf("Codex has yet to index some of the thread's earlier history (%v); run cx-repair fix on it again when Codex can be started", err))
+		r.listener.Notify(fork.Thread, fmt.Sprintf("Codex has yet to index some of the thread's earlier history (%v); run cx-repair fix on it again when Codex can be started", err))
 		return false
 	}
 	return true

@@ -181,7 +181,7 @@ func (w *Workshop) heedSchemas(ctx context.Context, e *exam) {
 // concerns reports whether a fault matters to the target that the file is a part of.
 // What a parent left unfinished is the parent's own business.
 func (e *exam) concerns(fault survey.Fault) bool {
-	if e.part.limit == rollout.End || fault.Kind == staleIndex {
+	if e.part.limit == rollout.End || fault.Kind == staleIndex && e.part.limit > 0 {
 		return true
 	}
 	return fault.Offset < e.part.limit && !slices.Contains([]string{survey.OpenTurn, survey.MissingOutput, unlisted}, fault.Kind)

@@ -77,7 +77,7 @@ func (f *family) examineFork(ctx context.Context, file rollout.File) error {
 	if e.Records == 0 {
 		return fault.Refused.Errorf("%s continues this thread and cannot be read; restore it or move it away first", file.Path)
 	}
-	e.part.limit = -1 // none of its faults concerns the target
+	e.part.limit = 0 // the target inherits none of it
 	f.exams[file.Path], f.examined = e, append(f.examined, e)
 	return nil
 }
@@ -108,6 +108,9 @@ func (f *family) apply(ctx context.Context, action string, target Target, exams 
 // treat stages the cure of one file, and of all that depends on it.
 func (f *family) treat(ctx context.Context, e *exam, base *rollout.Base, moved map[int64]int64) error {
 	f.treated[e] = true
+	if mode := e.Meta.Text("history_mode"); mode != "" && mode != "legacy" && mode != "paginated" {
+		return fault.Refused.Errorf("this cx does not know the format of %s, %q; update cx", e.Path, mode)
+	}
 	if err := f.ownSettled(ctx, e.part); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ package mend
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ import (
 type Workshop struct {
 	home      home.Dir
 	databases *index.Databases
-	notify    func(thread, text string)
+	listener  Listener
 
 	said    map[string]bool
 	pending []*change.Change  // the unfinished changes; nil until they are loaded
@@ -30,9 +31,15 @@ type Workshop struct {
 	bases   map[string]string // for each file's id, the id of the file that it continues
 }
 
-// New returns a workshop. It calls notify with what the user should know besides the results.
-func New(dir home.Dir, notify func(thread, text string)) *Workshop {
-	return &Workshop{home: dir, databases: index.Of(dir), notify: notify, said: map[string]bool{}, bases: map[string]string{}}
+// A Listener hears what the user should know besides the results.
+type Listener interface {
+	Notify(thread, text string)
+	Fail(thread string, err error) // for a failure that does not stop the work
+}
+
+// New returns a workshop.
+func New(dir home.Dir, listener Listener) *Workshop {
+	return &Workshop{home: dir, databases: index.Of(dir), listener: listener, said: map[string]bool{}, bases: map[string]string{}}
 }
 
 // Close closes Codex's databases.
@@ -40,9 +47,9 @@ func (w *Workshop) Close() { w.databases.Close() }
 
 // couldNotLook tells of a database that cannot be read, once. The files can be checked without it.
 func (w *Workshop) couldNotLook(err error) {
-	if text := "could not look at a database of Codex: " + err.Error(); !w.said[text] {
-		w.said[text] = true
-		w.notify("", text)
+	if !w.said[err.Error()] {
+		w.said[err.Error()] = true
+		w.listener.Fail("", fmt.Errorf("the files were checked without a database of Codex: %w; see cx-repair doctor", err))
 	}
 }
 
