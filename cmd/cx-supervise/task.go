@@ -130,7 +130,7 @@ func follow(t *task.Task, r *record.Receipt) {
 		t.Status, t.Error = task.Failed, strings.TrimSuffix("the request did not arrive, and the same id sends it again: "+r.Reason, ": ")
 	case r.State == record.Unproven:
 		t.Status, t.Error = task.Unknown, r.Reason
-	case r.Outcome == record.TurnState(record.Crashed):
+	case r.Outcome == journal.Crashed:
 		t.Status, t.Error = task.Unknown, "its turn never ended, because Codex crashed or was closed"
 	case r.State == record.Delivered:
 		t.Status = task.Running
