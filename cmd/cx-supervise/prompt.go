@@ -92,6 +92,7 @@ func (b *brief) prompt(ctx context.Context, dir home.Dir, j *job) (_ string, err
 	}
 	return strings.NewReplacer(
 		"{thread}", record.ShellWord(j.Thread), "{where}", j.Where, "{text}", j.Text, "{name}", j.Name,
+		"{cursors}", `"$CODEX_HOME"/cx/supervisors/`+j.Name+".cursors",
 		"{export}", export, "{approvals}", approvals, "{register flags}", registerFlags,
 	).Replace(strings.Replace(text, "{common}\n", commonPrompt, 1)), nil
 }

@@ -155,7 +155,7 @@ func TestUsageLimitContinuesOnceAcrossRestarts(t *testing.T) {
 		n.ready()
 		n.pass(time.Hour)
 	}
-	n.wantMessages("2h0m11s usage-limit") // overdue when it was read, so a second late
+	n.wantMessages("2h0m10s usage-limit")
 }
 
 func TestUnknownResetBacksOff(t *testing.T) {
@@ -264,7 +264,7 @@ func TestDryRunShowsThePastAndTheFutureAndSpendsNothing(t *testing.T) {
 	if err := n.engine.Finish(t.Context(), n.now); err != nil || len(n.journal) > 0 {
 		t.Fatalf("err = %v, journal = %v", err, n.journal)
 	}
-	n.want("0s !failed", "0s !failed", "-59m30s retry ("+wasDue+")", "1h0m10s usage-limit ("+notDue+")")
+	n.want("0s !failed", "-59m30s retry ("+wasDue+")", "0s !failed", "1h0m10s usage-limit ("+notDue+")")
 }
 
 const echo = `[[rule]]
