@@ -36,7 +36,7 @@ func trackReceipts(ctx context.Context, s *stream, p *printer, courier *delivery
 		stream: s, printer: p, due: map[string]bool{},
 		stirred: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	if r.tracker, err = courier.Track(ctx, r.watched); err == nil {
+	if r.tracker, err = courier.Track(ctx, r.watched); err == nil && !s.once {
 		r.journal, err = notify.Changes(ctx, r.tracker.Path())
 	}
 	if err != nil {
