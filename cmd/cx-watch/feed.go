@@ -115,13 +115,13 @@ func (f *feed) follow(ctx context.Context) error {
 		return err
 	}
 	for ; len(f.names) > 0; f.names = f.names[1:] {
-		id, err := src.Resolve(ctx, f.names[0])
-		if errors.Is(err, fault.Unreachable) || ctx.Err() != nil {
-			return err
-		} else if err != nil {
-			f.stream.tool.Fail("", err)
-		} else {
+		switch id, err := src.Resolve(ctx, f.names[0]); {
+		case err == nil:
 			f.watch.IDs = append(f.watch.IDs, id)
+		case errors.Is(err, fault.Unreachable) || ctx.Err() != nil:
+			return err
+		default:
+			f.stream.tool.Fail("", err)
 		}
 	}
 	if !f.watch.All && len(f.watch.IDs) == 0 {

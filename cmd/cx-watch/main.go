@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -102,7 +103,7 @@ func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(cursors.close(), err) }()
+	defer func() { err = cmp.Or(cursors.close(), err) }()
 	sources := hosts.New(tool.Home)
 	defer sources.Close()
 

@@ -80,39 +80,43 @@ func TestQuietEventsAreShortenedAndReplaced(t *testing.T) {
 // Whatever comes, each thread's events leave once, in order, in time, and under the right cursor.
 func TestNothingIsDroppedOrLate(t *testing.T) {
 	for seed := range uint64(50) {
-		random, h := rand.New(rand.NewPCG(seed, 0)), newHolder()
-		in, out := map[string][]string{}, map[string][]string{}
-		now := epoch
-		collect := func(digests ...*record.Digest) {
-			for _, d := range digests {
-				for _, r := range d.Events {
-					at := r.(record.Event).At()
-					if out[d.Thread] = append(out[d.Thread], at.Cursor); now.Sub(at.Time) > h.MaxHold+gather {
-						t.Fatalf("seed %d: an event was held for %v", seed, now.Sub(at.Time))
-					}
+		replay(t, seed)
+	}
+}
+
+func replay(t *testing.T, seed uint64) {
+	random, h := rand.New(rand.NewPCG(seed, 0)), newHolder()
+	in, out := map[string][]string{}, map[string][]string{}
+	now := epoch
+	collect := func(digests ...*record.Digest) {
+		for _, d := range digests {
+			for _, r := range d.Events {
+				at := r.(record.Event).At()
+				if out[d.Thread] = append(out[d.Thread], at.Cursor); now.Sub(at.Time) > h.MaxHold+gather {
+					t.Fatalf("seed %d: an event was held for %v", seed, now.Sub(at.Time))
 				}
-				if printed := out[d.Thread]; d.Cursor != printed[len(printed)-1] || len(d.Events) > mostEvents {
-					t.Fatalf("seed %d: a digest of %d has the cursor %s", seed, len(d.Events), d.Cursor)
-				}
+			}
+			if printed := out[d.Thread]; d.Cursor != printed[len(printed)-1] || len(d.Events) > mostEvents {
+				t.Fatalf("seed %d: a digest of %d has the cursor %s", seed, len(d.Events), d.Cursor)
 			}
 		}
-		for i := range 1000 {
-			next := now.Add(time.Duration(random.Int64N(int64(seed+1) * 1e9 / 2)))
-			for due := h.Next(); !due.IsZero() && due.Before(next); due = h.Next() {
-				now = due
-				collect(h.Due(now)...)
-			}
-			now = next
-			event := []record.Event{ran("ls", 0), ran("make", 0), ran("make", 1)}[random.IntN(401)/200]
-			thread := fmt.Sprint(random.IntN(3))
-			*event.At() = record.Place{Thread: thread, Time: now, Cursor: fmt.Sprint(i)}
-			in[thread] = append(in[thread], fmt.Sprint(i))
-			if full := h.Add(thread, event, now); full != nil {
-				collect(full)
-			}
+	}
+	for i := range 1000 {
+		next := now.Add(time.Duration(random.Int64N(int64(seed+1) * 1e9 / 2)))
+		for due := h.Next(); !due.IsZero() && due.Before(next); due = h.Next() {
+			now = due
+			collect(h.Due(now)...)
 		}
-		if collect(h.Drain(Stopped)...); !maps.EqualFunc(in, out, slices.Equal) {
-			t.Fatalf("seed %d: put in %v, got %v", seed, in, out)
+		now = next
+		event := []record.Event{ran("ls", 0), ran("make", 0), ran("make", 1)}[random.IntN(401)/200]
+		thread := fmt.Sprint(random.IntN(3))
+		*event.At() = record.Place{Thread: thread, Time: now, Cursor: fmt.Sprint(i)}
+		in[thread] = append(in[thread], fmt.Sprint(i))
+		if full := h.Add(thread, event, now); full != nil {
+			collect(full)
 		}
+	}
+	if collect(h.Drain(Stopped)...); !maps.EqualFunc(in, out, slices.Equal) {
+		t.Fatalf("seed %d: put in %v, got %v", seed, in, out)
 	}
 }
