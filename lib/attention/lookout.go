@@ -67,6 +67,9 @@ func (l *lookout) hangUp() {
 }
 
 func cannotAsk(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("it does not answer in time; cx-repair doctor checks it")
+	}
 	return fault.Unreachable.Errorf("cannot ask the shared server for pending approvals: %w", err)
 }
 
