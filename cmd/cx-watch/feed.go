@@ -49,7 +49,7 @@ func (o *options) feeds(ctx context.Context, tool *cli.Tool) (feeds []*feed, err
 		if i := slices.IndexFunc(feeds, func(f *feed) bool { return f.host == host }); i >= 0 {
 			return feeds[i]
 		}
-		feeds = append(feeds, &feed{host: host, since: o.Since, watch: source.Watch{All: o.All}, threads: map[string]bool{}})
+		feeds = append(feeds, &feed{host: host, since: o.Since, watch: source.Watch{All: o.All, Once: o.Once}, threads: map[string]bool{}})
 		return feeds[len(feeds)-1]
 	}
 	for _, host := range o.Hosts {

@@ -43,11 +43,14 @@ func newMonitor(ctx context.Context, a attentive, watch source.Watch) (*monitor,
 	for _, id := range watch.IDs {
 		m.named[id] = true
 	}
-	var err error
-	if m.hooks, err = notify.Changes(ctx, askedLog(a.dir).Path); err == nil {
-		m.report(errors.Join(m.reconnect(ctx), m.reviewHooks(ctx)))
+	if !watch.Once {
+		var err error
+		if m.hooks, err = notify.Changes(ctx, askedLog(a.dir).Path); err != nil {
+			return nil, err
+		}
 	}
-	return m, err
+	m.report(errors.Join(m.reconnect(ctx), m.reviewHooks(ctx)))
+	return m, nil
 }
 
 // stir tells the monitor that files have changed.
