@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cx/lib/appserver"
+	"cx/lib/fault"
 	"cx/lib/notify"
 	"cx/lib/record"
 	"cx/lib/source"
@@ -27,6 +28,7 @@ type monitor struct {
 	hooks   <-chan struct{} // the hook's store has changed
 	stirred chan struct{}   // see [monitor.stir]
 	news    chan struct{}   // the findings have changed
+	cutOff  bool            // a server is there, and the last try to ask it failed
 	failing bool            // the failure at hand has been reported
 
 	mu       sync.Mutex
@@ -49,7 +51,9 @@ func newMonitor(ctx context.Context, a attentive, watch source.Watch) (*monitor,
 			return nil, err
 		}
 	}
-	m.report(errors.Join(m.reconnect(ctx), m.reviewHooks(ctx)))
+	err := errors.Join(m.reconnect(ctx), m.reviewHooks(ctx))
+	m.cutOff = errors.Is(err, fault.Unreachable)
+	m.report(err)
 	return m, nil
 }
 
@@ -72,7 +76,7 @@ func (m *monitor) run(ctx context.Context) {
 		stirred := m.stirred
 		if m.desk != nil {
 			events = m.desk.client.Events()
-		} else if m.failing {
+		} else if m.cutOff {
 			retry, stirred = time.After(pause), nil
 		}
 		var err error
@@ -90,10 +94,13 @@ func (m *monitor) run(ctx context.Context) {
 				m.desk.absorb(ctx, event)
 			} else {
 				m.hangUp()
-				_ = m.reconnect(ctx) // a server on its way out may fail in any way
+				err = m.reconnect(ctx)
 			}
 		}
-		if err = errors.Join(err, m.review(ctx, nil)); ctx.Err() == nil {
+		err = errors.Join(err, m.review(ctx, nil))
+		// A server on its way out may fail in any way, so only a second failure is news.
+		second := m.cutOff
+		if m.cutOff = errors.Is(err, fault.Unreachable); ctx.Err() == nil && (second || !m.cutOff) {
 			m.report(err)
 		}
 	}
