@@ -29,14 +29,18 @@ func rateGrep(lines []line) string {
 	clear(perFile)
 	kept := 0
 	for i := range lines {
-		if file := matchedFile(lines[i].text); file != "" && kept < keptMatches {
-			if perFile[file]++; perFile[file] <= share {
-				lines[i].worth = vital
-				kept++
-			}
+		l := &lines[i]
+		file := matchedFile(l.text)
+		switch perFile[file]++; {
+		case file == "" || l.worth != ordinary:
+		case perFile[file] <= share && kept < keptMatches:
+			l.worth = vital
+			kept++
+		case i < len(lines)-tailLines && !looksLikeError(l.text): // compilers and loggers write such lines too
+			l.worth = noise
 		}
 	}
-	return fmt.Sprintf("grep: %d matches in %d files", matches, files)
+	return fmt.Sprintf("grep: %d matches in %d files, shown up to %d of each", matches, files, share)
 }
 
 // matchedFile returns the path in a line such as "dir/a.go:12:text", or nothing.

@@ -6,71 +6,81 @@ import (
 )
 
 // keptOfAssertion is how many lines of one failure's explanation are kept.
-const keptOfAssertion = 8
+const keptOfAssertion = 6
 
 // pytestRun follows the sections of pytest's output.
 type pytestRun struct {
 	section   string
-	explained int // lines of the current failure
+	detailed  bool // a section explains each failure, so others need only name it
+	explained int  // lines of the current failure
 }
 
 func ratePytest(lines []line) string {
-	if len(lines) <= shortOutput || !slices.ContainsFunc(lines, func(l line) bool {
-		title := banner(l.text, '=')
-		return title == "test session starts" || title == "FAILURES" || title == "short test summary info"
-	}) {
+	has := func(titles ...string) bool {
+		return slices.ContainsFunc(lines, func(l line) bool { return slices.Contains(titles, banner(l.text, '=')) })
+	}
+	if len(lines) <= shortOutput || !has("test session starts", "FAILURES", "ERRORS", "short test summary info") {
 		return ""
 	}
-	var run pytestRun
+	run := pytestRun{detailed: has("FAILURES", "ERRORS")}
 	for i := range lines {
-		lines[i].worth = max(lines[i].worth, run.rate(lines[i].text))
+		l := &lines[i]
+		l.worth = max(l.worth, run.rate(l))
 	}
-	return "pytest: passing tests, source listings and captured output are left out"
+	return "pytest: passing tests, source and captured output are left out"
 }
 
-func (r *pytestRun) rate(text string) worth {
-	title := banner(text, '=')
-	if title == "" && r.section != "" && isPytestTotal(text) {
-		title = text // with -q, the totals have no banner
-	}
-	switch {
+func (r *pytestRun) rate(l *line) worth {
+	switch title := banner(l.text, '='); {
 	case isPytestTotal(title):
-		r.section = ""
+		r.section, l.text = "", title
 		return vital
 	case title != "":
 		r.section = title
 		return noise
-	}
-	switch r.section {
-	case "test session starts":
-		if hasAnyPrefix(text, "platform ", "cachedir: ", "rootdir: ", "plugins: ", "configfile: ") || text == "" ||
-			strings.Contains(text, " PASSED") || strings.Contains(text, " SKIPPED") ||
-			strings.HasSuffix(text, "%]") && !strings.Contains(text, " FAILED") && !strings.Contains(text, " ERROR") {
-			return noise
+	case r.section != "" && isPytestTotal(l.text): // with -q, the totals have no banner
+		r.section = ""
+		return vital
+	case r.section == "FAILURES", r.section == "ERRORS":
+		return r.rateFailure(l)
+	case r.section == "short test summary info" && hasAnyPrefix(l.text, "FAILED ", "ERROR "):
+		if r.detailed {
+			l.text, _, _ = strings.Cut(l.text, " - ")
 		}
-	case "FAILURES", "ERRORS":
-		return r.rateFailure(text)
-	case "short test summary info":
-		if hasAnyPrefix(text, "FAILED ", "ERROR ") {
-			return vital
-		}
+		return vital
+	case r.isProgress(l.text):
+		return noise
 	}
 	return ordinary
 }
 
-func (r *pytestRun) rateFailure(text string) worth {
-	switch {
-	case banner(text, '_') != "":
-		r.explained = 0
+func (r *pytestRun) isProgress(text string) bool {
+	if strings.Contains(text, " FAILED") || strings.Contains(text, " ERROR") {
+		return r.detailed && strings.HasSuffix(text, "%]")
+	}
+	return strings.HasSuffix(text, "%]") || r.section == "test session starts" &&
+		(text == "" || strings.Contains(text, "PASSED") || hasAnyPrefix(text, "platform ", "cachedir: ", "rootdir: ", "plugins: ", "configfile: "))
+}
+
+func (r *pytestRun) rateFailure(l *line) worth {
+	switch name := banner(l.text, '_'); {
+	case name != "":
+		r.explained, l.text = 0, "___ "+name+" ___"
 		return vital
-	case strings.HasPrefix(text, "E "):
-		if r.explained++; r.explained > keptOfAssertion {
+	case strings.HasPrefix(l.text, "E "):
+		detail := strings.TrimSpace(l.text[1:])
+		if detail == "Full diff:" { // it repeats what came before
+			r.explained = keptOfAssertion
+		}
+		if strings.HasPrefix(detail, "Omitting ") || r.explained >= keptOfAssertion {
 			return noise
 		}
+		r.explained++
 		return vital
-	case strings.HasPrefix(text, "> "), indent(text) == 0 && strings.Contains(text, ".py:"):
+	case strings.HasPrefix(l.text, "> "), indent(l.text) == 0 && strings.Contains(l.text, ".py:"):
+		r.explained = 0 // a chained exception has an explanation of its own
 		return vital
-	case indent(text) == 0 && looksLikeError(text):
+	case indent(l.text) == 0 && looksLikeError(l.text):
 		return ordinary
 	}
 	return noise

@@ -37,7 +37,7 @@ func check(t *testing.T, r Result, format string, kept, gone []string) {
 }
 
 func TestShortOutputIsUntouched(t *testing.T) {
-	for _, text := range []string{"", "\n", "no end", "a\n\n\nb\n", "y\ny\ny\n", numbered(60, "line #"), numbered(5, "disk#  #0%")} {
+	for _, text := range []string{"", "\n", "no end  ", "a\n\n\nb\n", "y\ny\ny\n", numbered(60, "line #"), numbered(5, "disk#  #0%")} {
 		if r := reduced(text); r.Text != text || r.Omitted != 0 {
 			t.Errorf("%q became %+v", text, r)
 		}

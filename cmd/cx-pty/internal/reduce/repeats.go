@@ -20,7 +20,11 @@ func foldRepeats(texts []string) []line {
 			continue
 		}
 		for end := i + n; i < end; i++ {
-			lines = append(lines, line{text: trimEnd(texts[i]), first: i + 1, last: i + 1})
+			text := texts[i]
+			if len(texts) > shortOutput {
+				text = trimEnd(text)
+			}
+			lines = append(lines, line{text: text, first: i + 1, last: i + 1})
 		}
 	}
 	return lines

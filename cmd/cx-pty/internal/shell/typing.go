@@ -24,13 +24,14 @@ const typedLineBytes = 800
 
 // The definitions hold no single quote and no doubled backslash, which are all
 // that the two dialects quote differently. The hook is put back before each
-// command, since an earlier one may have replaced the prompt.
+// command, since an earlier one may have replaced the prompt. What we type is
+// kept out of the user's history.
 const (
 	posixSetup = `_cx(){ { set -- "$?" "$@";case $# in 1)printf "\033]7770;%s;%s\7" "$_cxn" "$1";;` +
 		`*)_cxn=$2;_cxh;printf "\033]7770;%s\7" "$2";;esac;return "$1";} >&0 2>/dev/null;};` +
 		`_cxh(){ case ${BASH_VERSION+b}${ZSH_VERSION+z} in ` +
 		`b)case ${PROMPT_COMMAND-} in *_cx*);;*)PROMPT_COMMAND="\${_cxn:+_cx};${PROMPT_COMMAND-}";` +
-		`HISTCONTROL=ignorespace:${HISTCONTROL-};;esac;;` +
+		`HISTCONTROL=ignorespace:${HISTCONTROL-};case $(history 1) in *_cx*)history -d -1;esac;;esac;;` +
 		`z)setopt histignorespace;eval "precmd_functions=(_cx \${precmd_functions:#_cx})";;` +
 		`*)case $PS1 in *_cx*);;*)PS1=$(printf "\033]7770;\${_cxn-};\$?\7")$PS1;;esac;;esac;}`
 	fishSetup = `function _cx -e fish_prompt;set -l s $status;if set -q argv[1];set -g _cxn $argv;` +
