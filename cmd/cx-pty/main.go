@@ -29,7 +29,18 @@ type options struct {
 	agentCommands
 }
 
-func main() { cli.Main("cx-pty", &options{}) }
+// runOnly spares the call that is made in loops from setting up all other flags.
+type runOnly struct {
+	Run runCommand `command:"run"`
+}
+
+func main() {
+	var root any = &options{}
+	if len(os.Args) > 1 && os.Args[1] == "run" {
+		root = &runOnly{}
+	}
+	cli.Main("cx-pty", root)
+}
 
 // nameOnly is the arguments of a subcommand that takes just a terminal.
 type nameOnly struct {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cx/cmd/cx-pty/internal/terminal"
@@ -114,12 +117,30 @@ func (s *mcpServer) forget(session *mcpSession) {
 // addTool adds a tool whose schemas are those of In and Out. An error reaches the
 // model as text that begins with the error's code.
 func addTool[In, Out any](s *mcpServer, name, description string, call func(context.Context, *mcp.CallToolRequest, In) (*Out, error)) {
-	mcp.AddTool(s.server, &mcp.Tool{Name: name, Description: description},
-		func(ctx context.Context, request *mcp.CallToolRequest, in In) (*mcp.CallToolResult, *Out, error) {
+	schema, err := jsonschema.For[Out](nil)
+	if err != nil {
+		panic(err) // Out has a field that JSON cannot hold
+	}
+	mcp.AddTool(s.server, &mcp.Tool{Name: name, Description: description, OutputSchema: schema},
+		func(ctx context.Context, request *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
 			out, err := call(ctx, request, in)
 			if err != nil {
 				return nil, nil, fmt.Errorf("%s: %w", fault.KindOf(err).Code, err)
 			}
-			return nil, out, nil
+			result, err := toolResult(out)
+			return result, nil, err
 		})
+}
+
+// toolResult encodes a result once. The SDK would decode it again to check it
+// against a schema that came from its own type, and spell each '<' in six characters.
+func toolResult(out any) (*mcp.CallToolResult, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(out); err != nil {
+		return nil, err
+	}
+	object := bytes.TrimSpace(encoded.Bytes())
+	return &mcp.CallToolResult{StructuredContent: json.RawMessage(object), Content: []mcp.Content{&mcp.TextContent{Text: string(object)}}}, nil
 }

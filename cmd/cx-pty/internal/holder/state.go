@@ -1,6 +1,7 @@
 package holder
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -33,13 +34,14 @@ func firstState(launch *terminal.Launch) terminal.State {
 // sight looks at the foreground process and the screen. The caller holds mu.
 func (h *holder) sight() (shell.Sight, lineMode) {
 	pid, mode, modes := h.device.foreground(), h.device.mode(), h.screen.Modes()
-	argv := procs.Argv(pid)
-	name := shell.Name(argv)
-	if name == "" {
-		name = "a program" // a pipeline whose first process has ended
+	name, role, known := h.shells.Waiting(pid)
+	if !known {
+		argv := procs.Argv(pid)
+		// A pipeline's first process may have ended.
+		name, role = cmp.Or(shell.Name(argv), "a program"), shell.RoleOf(argv)
 	}
 	return shell.Sight{
-		PID: pid, Name: name, Role: shell.RoleOf(argv), Raw: mode.raw,
+		PID: pid, Name: name, Role: role, Raw: mode.raw,
 		Line: h.screen.BeforeCursor(), Editing: modes.BracketedPaste,
 		FullScreen: modes.AltScreen || modes.HiddenCursor || !h.screen.BlankBelow(),
 	}, mode

@@ -149,6 +149,13 @@ func (t *Tracker) innermost() *level {
 	return t.levels[len(t.levels)-1]
 }
 
+// Waiting describes the process with this id if it is known to wait at a prompt,
+// which saves a run of commands from looking it up each time.
+func (t *Tracker) Waiting(pid int) (name string, role Role, known bool) {
+	last := t.innermost().sight
+	return last.Name, last.Role, t.prompted && last.PID == pid
+}
+
 // Readiness says whether a shell waits for a command, and if not, why not.
 func (t *Tracker) Readiness(now Sight) (Readiness, string) {
 	last := t.innermost()
