@@ -12,7 +12,7 @@ import (
 func disinherit() {
 	// A signal that the opener ignores, as a background job does Ctrl-C, would be
 	// ignored in the terminal too. One that we catch starts out as the default there.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGPIPE, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
 
 	// A pipe or a lock that we kept would never end for those who wait for it.
 	// Whatever Go has opened is marked close-on-exec.

@@ -2,6 +2,7 @@ package reduce
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -13,8 +14,8 @@ const fewestRepeats = 3
 func foldRepeats(texts []string) []line {
 	lines := make([]line, 0, len(texts))
 	for i := 0; i < len(texts); {
-		n, folded := repeatsAt(texts[i:])
-		if size := n * (len(texts[i]) + 1); n >= fewestRepeats && len(folded) < size {
+		n, folded, folds := repeatsAt(texts[i:])
+		if size := n * (len(texts[i]) + 1); folds && len(folded) < size {
 			lines = append(lines, line{text: folded, first: i + 1, last: i + n})
 			i += n
 			continue
@@ -31,25 +32,26 @@ func foldRepeats(texts []string) []line {
 }
 
 // repeatsAt returns the length of the run that texts begins with, and what stands for it.
-func repeatsAt(texts []string) (n int, folded string) {
+func repeatsAt(texts []string) (n int, folded string, folds bool) {
 	first := trimEnd(texts[0])
 	for n = 1; n < len(texts) && trimEnd(texts[n]) == first; {
 		n++
 	}
 	switch {
 	case n >= fewestRepeats && first == "":
-		return n, ""
+		return n, "", true
 	case n >= fewestRepeats:
-		return n, fmt.Sprintf("%s [%d times]", first, n)
+		return n, fmt.Sprintf("%s [%d times]", first, n), true
 	}
 	if steps := progressSteps(texts); steps > 0 {
-		return steps, fmt.Sprintf("%s [the last of %d steps]", trimEnd(texts[steps-1]), steps)
+		last := trimEnd(texts[steps-1])
+		return steps, fmt.Sprintf("%s [the last of %d steps]", last, steps), percentage(last) > percentage(first)
 	}
-	return n, first
+	return n, "", false
 }
 
 // progressSteps counts the lines that differ only in their numbers and bars while
-// a percentage rises. A table of percentages would seldom keep that up for long.
+// a percentage does not fall. A table of percentages would seldom keep that up for long.
 func progressSteps(texts []string) int {
 	const fewestSteps = 10
 	reached := percentage(texts[0])
@@ -60,7 +62,7 @@ func progressSteps(texts []string) int {
 	for ; n < len(texts) && percentage(texts[n]) >= reached && shape(texts[n]) == words; n++ {
 		reached = percentage(texts[n])
 	}
-	if n < fewestSteps || reached == percentage(texts[0]) {
+	if n < fewestSteps {
 		return 0
 	}
 	return n
@@ -72,9 +74,11 @@ func percentage(text string) int {
 	if !found {
 		return -1
 	}
-	value := -1
-	_, _ = fmt.Sscanf(before[len(strings.TrimRight(before, "0123456789.")):], "%d", &value)
-	return value
+	whole, _, _ := strings.Cut(before[len(strings.TrimRight(before, "0123456789.")):], ".")
+	if value, err := strconv.Atoi(whole); err == nil {
+		return value
+	}
+	return -1
 }
 
 // shape returns the letters of a line, which lines of one kind share.

@@ -58,6 +58,9 @@ func (t *Terminal) Close(ctx context.Context) (bool, error) {
 	case errors.Is(err, fault.NotFound):
 		return false, nil
 	case errors.Is(err, errNoHolder):
+		if successor, err := t.dial(); err == nil { // another close came first, and then an open
+			return false, successor.Close()
+		}
 		err = Remove(t.Dir)
 	}
 	return err == nil, err

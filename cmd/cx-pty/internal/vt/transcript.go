@@ -2,6 +2,9 @@ package vt
 
 import "slices"
 
+// maxLineBytes bounds the memory that a stream without newlines takes.
+const maxLineBytes = 32 << 20
+
 // Line is a line of a transcript, however many rows it took.
 type Line struct {
 	Text   string
@@ -72,7 +75,7 @@ type joinedRows struct {
 
 func (j *joinedRows) add(r *row) {
 	j.text, j.edited = appendText(j.text, r.cells), j.edited || r.edited
-	if !r.wrapped {
+	if !r.wrapped || len(j.text) > maxLineBytes {
 		j.lines = append(j.lines, Line{string(j.text), j.edited})
 		j.text, j.edited = j.text[:0], false
 	}
