@@ -83,10 +83,10 @@ func character(key string) (rune, bool) {
 }
 
 func withControl(r rune) (rune, bool) {
-	switch r = unicode.ToUpper(r); {
-	case r == ' ':
+	switch r = unicode.ToUpper(r); r {
+	case ' ':
 		return 0, true
-	case r == '?':
+	case '?':
 		return '\x7f', true
 	}
 	return r - '@', '@' <= r && r <= '_'

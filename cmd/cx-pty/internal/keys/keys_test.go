@@ -4,11 +4,11 @@ import "testing"
 
 func TestEncode(t *testing.T) {
 	for name, want := range map[string]string{
-		"Enter": "\r", " enter ": "\r", "C-c": "\x03", "Ctrl+C": "\x03", "^D": "\x04", "C-]": "\x1d", "C-Space": "\x00",
+		"Enter": "\r", "enter": "\r", "C-c": "\x03", "Ctrl+C": "\x03", "^D": "\x04", "C-]": "\x1d", "C-Space": "\x00",
 		"q": "q", "Q": "Q", "-": "-", "é": "é", "M-x": "\x1bx", "M--": "\x1b-", "S-Tab": "\x1b[Z", "BSpace": "\x7f",
 		"Up": "\x1b[A", "C-Left": "\x1b[1;5D", "F1": "\x1bOP", "F12": "\x1b[24~", "S-PageUp": "\x1b[5;2~",
 	} {
-		if got, err := Encode(name, false); string(got) != want {
+		if got, err := Encode(" "+name, false); string(got) != want {
 			t.Errorf("%q gives %q, %v; want %q", name, got, err, want)
 		}
 	}

@@ -165,7 +165,7 @@ func (t *Tracker) Readiness(now Sight) (Readiness, string) {
 		return Ready, ""
 	case now.Role == Other, now.Role == Relay && !now.Raw:
 		return Busy, now.Name + " is running"
-	case same && last.command != nil && !(now.Raw && t.atPrompt(now)):
+	case same && last.command != nil && (!now.Raw || !t.atPrompt(now)):
 		return Busy, "an earlier command is still running"
 	case t.atPrompt(now):
 		return Likely, ""
