@@ -163,14 +163,16 @@ func launchAgent(
 		report.Approval = s.Question
 	}
 	started(report)
-	switch key := strings.TrimSpace(message.Key); {
-	case message.Text == "":
+	key := strings.TrimSpace(message.Key)
+	if message.Text == "" || s == nil && key != "" { // an earlier launch with this key may have sent it
 		return nil, err
-	case err == nil || s != nil && s.Submitted(record.ClientID(key)): // a repeated launch only reports
-		return errand.Dispatch(ctx, dir, a, message, parent)
-	case s == nil && key != "":
-		return nil, err // an earlier launch with this key may have sent it
-	default:
-		return &errand.Receipt{Receipt: record.Receipt{Key: key, Thread: a.Address(), State: record.NotSent, Reason: "the agent is not ready"}}, err
 	}
+	repeated := s != nil && s.Submitted(record.ClientID(key))
+	if err == nil || repeated {
+		receipt, err = errand.Dispatch(ctx, dir, a, message, parent)
+	}
+	if receipt == nil && !repeated && fault.KindOf(err) != fault.Unknown {
+		receipt = &errand.Receipt{Receipt: record.Receipt{Key: key, Thread: a.Address(), State: record.NotSent}}
+	}
+	return receipt, err
 }
