@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
@@ -104,7 +103,9 @@ func (a *Agent) outcome(s *Snapshot, id string) (*Outcome, error) {
 	if turn.ID == "" && !s.Submitted(id) && !s.Closed {
 		return nil, fault.NotFound.Errorf("%s has been given no such prompt; see cx-send --log %[1]s", a.Address())
 	}
-	o.Turn, o.Before = turn.ID, keysBefore(turn, id)
+	if o.Turn, o.Before = turn.ID, keysBefore(turn, id); id == "" && len(o.Before) > 0 {
+		o.Key = o.Before[len(o.Before)-1]
+	}
 	switch {
 	case turn.Status == appserver.Completed:
 		o.State, o.Answer = Completed, transcript.Answer(turn)
@@ -129,9 +130,12 @@ func (a *Agent) outcome(s *Snapshot, id string) (*Outcome, error) {
 	return o, nil
 }
 
+// keysBefore returns the keys in a turn before the message with this id, or all if there is no id.
 func keysBefore(turn appserver.Turn, id string) (keys []string) {
-	end := slices.IndexFunc(turn.Items, func(item appserver.Item) bool { return id != "" && item.ClientID == id })
-	for _, item := range turn.Items[:max(end, 0)] {
+	for _, item := range turn.Items {
+		if id != "" && item.ClientID == id {
+			break
+		}
 		if key := record.KeyOf(item.ClientID); key != "" {
 			keys = append(keys, key)
 		}

@@ -3,8 +3,10 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"os"
 	"strings"
+	"time"
 	"unicode"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
@@ -62,7 +64,7 @@ func (a *Agent) submit(ctx context.Context, console harness.Console, s *Snapshot
 	if err := a.note(ctx, entry{Composed: p}); err != nil {
 		return "", err
 	}
-	if err := console.Compose(ctx, text, m.Images); err != nil {
+	if err := a.compose(ctx, console, text, m.Images); err != nil {
 		return "", harness.Blocked.Errorf("the prompt was not submitted: %w", err)
 	}
 	if err := a.note(ctx, entry{Submitted: p}); err != nil {
@@ -81,6 +83,25 @@ func (a *Agent) submit(ctx context.Context, console harness.Console, s *Snapshot
 	return a.awaitArrival(ctx, m.ID)
 }
 
+// compose begins again if a dialog that cx may answer gets in the way, as offers do just after a start.
+func (a *Agent) compose(ctx context.Context, console harness.Console, text string, images []string) error {
+	const attempts = 3
+	err := console.Compose(ctx, text, images)
+	for i := 1; i < attempts && errors.Is(err, harness.ErrCovered); i++ {
+		var s *Snapshot
+		if s, err = a.ready(ctx, console, harness.Patience); err == nil && s.Draft != "" {
+			if s.Busy { // to clear would interrupt
+				return harness.ErrCovered
+			}
+			err = console.Clear(ctx)
+		}
+		if err == nil {
+			err = console.Compose(ctx, text, images)
+		}
+	}
+	return err
+}
+
 // awaitArrival returns the turn of a message that was submitted.
 func (a *Agent) awaitArrival(ctx context.Context, id string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
@@ -96,6 +117,12 @@ func (a *Agent) awaitArrival(ctx context.Context, id string) (string, error) {
 // left there: an interrupt can hand it back. What a person typed is never touched.
 func (a *Agent) emptyComposer(ctx context.Context, console harness.Console) (*Snapshot, error) {
 	s, err := a.ready(ctx, console, harness.Patience)
+	if err == nil && s.Draft != "" { // it may be a frame that is half drawn
+		limited, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+		defer cancel()
+		_, _ = a.Until(limited, func(s *Snapshot) bool { return s.Composer && s.Draft == "" })
+		s, err = a.ready(ctx, console, harness.Patience)
+	}
 	if err != nil || s.Draft == "" {
 		return s, err
 	}

@@ -53,6 +53,9 @@ func Dispatch(ctx context.Context, dir home.Dir, a *agent.Agent, message record.
 	if sent == nil {
 		return nil, err
 	}
+	if sent.State == record.NotSent {
+		return &Receipt{Receipt: *sent}, err
+	}
 	self, selfErr := home.Self()
 	receipt := &Receipt{Receipt: *sent, Task: e.Task, Delivery: parent.Route}
 	receipt.WaitProcess = []string{self, "--home", string(dir), "agent", "wait", e.Agent, "--key=" + e.Key}

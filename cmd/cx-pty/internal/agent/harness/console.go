@@ -3,8 +3,10 @@ package harness
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"cx/cmd/cx-pty/internal/terminal"
@@ -16,6 +18,9 @@ const Patience = 20 * time.Second
 
 // Blocked is the kind of error for a harness that cannot take a prompt just now.
 var Blocked = fault.Kind{Code: "blocked", Exit: fault.ExitRefused}
+
+// ErrCovered says that a dialog opened while a prompt was being pasted.
+var ErrCovered = Blocked.Errorf("a dialog opened over the composer")
 
 // A Console is the keyboard and the screen of a harness. No key that could
 // confirm anything is pressed before the screen has shown what it would confirm.
@@ -65,7 +70,33 @@ func (c Console) Compose(ctx context.Context, text string, images []string) erro
 	if err := c.Press(ctx, keys); err != nil {
 		return err
 	}
-	_, err := c.Await(ctx, "the prompt", func(_ *terminal.Screen, sight Sight) bool { return sight.Composer && sight.Draft != "" })
+	return c.awaitPaste(ctx, text)
+}
+
+// awaitPaste waits until the composer shows the end of text or, since a composer
+// may fold or redraw what it is given, until it has had time to.
+func (c Console) awaitPaste(ctx context.Context, text string) error {
+	const tailLength, enough = 8, time.Second
+	letters := func(text string) []rune {
+		return slices.DeleteFunc([]rune(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	}
+	tail := letters(text)
+	tail = tail[max(0, len(tail)-tailLength):]
+	begun := func(_ *terminal.Screen, sight Sight) bool {
+		return sight.Dialog != nil || sight.Composer && sight.Draft != ""
+	}
+	whole := func(s *terminal.Screen, sight Sight) bool {
+		return begun(s, sight) && (sight.Dialog != nil || strings.Contains(sight.Draft, "[Pasted ") || strings.HasSuffix(string(letters(sight.Draft)), string(tail)))
+	}
+	limited, cancel := context.WithTimeout(ctx, enough)
+	defer cancel()
+	screen, err := c.Await(limited, "the prompt", whole)
+	if err != nil {
+		screen, err = c.Await(ctx, "the prompt", begun)
+	}
+	if err == nil && See(c.Harness, screen).Dialog != nil {
+		return ErrCovered
+	}
 	return err
 }
 

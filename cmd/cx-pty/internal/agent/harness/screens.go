@@ -68,7 +68,7 @@ var screensOf = map[string]func() *screens{
 				{kind: Trust, pattern: re(`(?s)(Trust this folder\?|Is this a project you created or one you trust).*Yes, `), choice: re(`Yes, I trust this folder`)},
 				{kind: Trust, pattern: re(`(?s)New MCP server found.*Use this`), choice: re(`Use this MCP server$`)},
 				{kind: Permissions, pattern: re(`(?s)running in Bypass Permissions mode.*Yes, `), choice: re(`Yes, I accept`)},
-				{kind: Notice, pattern: re(`(?s)set auto mode as my default.*No, keep`), choice: re(`No, keep \w+ mode`)},
+				{kind: Notice, pattern: re(`(?s)set auto mode as my default.*No, keep`), key: escape},
 				{kind: SignIn, pattern: re(`Select login method`)},
 				{kind: Other, pattern: re(`Choose the text style`)},
 			},
@@ -101,7 +101,7 @@ var screensOf = map[string]func() *screens{
 
 // keyHint matches the last line of any menu, such as "enter to confirm · esc to cancel".
 var keyHint = sync.OnceValue(func() *regexp.Regexp {
-	return re(`(?i)\b(enter|esc) (to )?(confirm|continue|select|submit|cancel|close|back|skip)\b`)
+	return re(`(?i)\b(enter|esc) (to )?(confirm|continue|select|submit|cancel|close|back|skip|decline)\b`)
 })
 
 func re(pattern string) *regexp.Regexp { return regexp.MustCompile(pattern) }

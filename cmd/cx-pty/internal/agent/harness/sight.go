@@ -75,6 +75,9 @@ func (s *screens) dialogIn(lines []string) *Dialog {
 		if s.top == nil {
 			found.Text = text[at[0]:]
 		}
+		if last := lines[len(lines)-1]; keyHint().MatchString(last) { // it changes as keys are pressed
+			found.Text = strings.TrimSuffix(found.Text, "\n"+last)
+		}
 		if known.command != nil {
 			if match := known.command.FindStringSubmatch(found.Text); match != nil {
 				found.Command = match[1]
