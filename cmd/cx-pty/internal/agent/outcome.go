@@ -117,9 +117,6 @@ func (a *Agent) outcome(s *Snapshot, id string) (*Outcome, error) {
 		o.State, o.Failure = Failed, record.Failure{Error: s.Dialog.Text, Code: record.UsageLimit}
 	case turn.Status == appserver.Failed:
 		o.State, o.Failure = Failed, failureOf(turn.Error)
-		if turn.ID == s.LastTurn().ID {
-			o.ResetsAt = s.ResetsAt
-		}
 	case s.Closed:
 		o.State, o.Error = Closed, "its terminal was closed before the turn ended"
 	case !s.Alive():
@@ -146,6 +143,9 @@ func keysBefore(turn appserver.Turn, id string) (keys []string) {
 func failureOf(turnError *appserver.TurnError) record.Failure {
 	failure := record.Failure{Error: turnError.Message}
 	_ = json.Unmarshal(turnError.CodexErrorInfo, &failure.Code) // many failures have no code
+	if turnError.ResetsAt != 0 {
+		failure.ResetsAt = time.Unix(turnError.ResetsAt, 0).UTC()
+	}
 	return failure
 }
 

@@ -117,7 +117,7 @@ func underCursor(mark string) func(view) (string, bool) {
 	}
 }
 
-func isRule(line string) bool { return strings.HasPrefix(line, "────") }
+func isRule(line string) bool { return strings.HasPrefix(line, "───") }
 
 // lastLine finds a composer by its first line, for harnesses whose cursor tells nothing.
 func lastLine(line, placeholder *regexp.Regexp) func(view) (string, bool) {

@@ -39,7 +39,7 @@ func TestSee(t *testing.T) {
 		"an offer to update":      {codex{}, "  Update available!\n› 1. Update now\n  2. Skip\n  Press enter to continue", "notice:"},
 		"a dialog that is new":    {claude{}, "❯ hello\nRULE\n Something new?\n ❯ Yes\n enter to confirm · esc to cancel", "unknown:"},
 		"an old prompt is no box": {claude{}, "❯ hello\n  working‸", "nothing"},
-		"a draft that scrolled":   {claude{}, "RULE\n  line 98\n  line 99‸\nRULE", "composer:  line 98\n  line 99"},
+		"a draft that scrolled":   {claude{}, "─── ↑ 97 more ───\n  line 98\n  line 99‸\nRULE", "composer:  line 98\n  line 99"},
 		"shell mode":              {claude{}, "RULE\n! ‸\nRULE", "nothing"},
 	} {
 		got := "nothing"

@@ -105,7 +105,7 @@ func (c *codex) take(event record.Event) error {
 }
 
 func (c *codex) turn(t *record.Turn) {
-	switch c.latest.ResetsAt = t.ResetsAt; t.State {
+	switch t.State {
 	case record.TurnStarted:
 		c.begin(t.Turn)
 	case record.TurnCompleted:

@@ -35,9 +35,6 @@ type Conversation struct {
 	// Answer is then the answer of that turn, if a hook has told it already.
 	Answer *string
 
-	// ResetsAt is when the usage limit ends at which the last turn failed, if that is known.
-	ResetsAt time.Time
-
 	// Goal is the objective that the harness pursues, if its transcript tells.
 	Goal string
 }
@@ -65,6 +62,9 @@ func newError(failure record.Failure) *appserver.TurnError {
 	turnError := &appserver.TurnError{Message: failure.Error}
 	if failure.Code != "" {
 		turnError.CodexErrorInfo = quote(failure.Code)
+	}
+	if !failure.ResetsAt.IsZero() {
+		turnError.ResetsAt = failure.ResetsAt.Unix()
 	}
 	return turnError
 }
