@@ -97,7 +97,10 @@ func (p *parcel) send(ctx context.Context) error {
 
 // recall sets the entry to what is now known of the key, or to a fresh one.
 func (p *parcel) recall(ctx context.Context) (known bool, err error) {
-	e, err := p.Journal.Get(p.Key)
+	var e *journal.Entry
+	if !p.madeUpKey || p.begun {
+		e, err = p.Journal.Get(p.Key)
+	}
 	switch {
 	case err != nil:
 		return false, err

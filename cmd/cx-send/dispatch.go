@@ -70,6 +70,7 @@ type trip struct {
 	mode       delivery.Mode
 	subscriber *appserver.Client // set once we keep the thread loaded
 	resumed    bool
+	guessed    bool
 }
 
 func (t *trip) try(ctx context.Context) error {
@@ -137,7 +138,11 @@ func (t *trip) plan(ctx context.Context) (delivery.Plan, error) {
 }
 
 func (t *trip) freshPlan(ctx context.Context) (delivery.Plan, error) {
-	plan, err := t.Plan(ctx, t.target, t.mode)
+	pick := t.Plan
+	if !t.guessed {
+		pick, t.guessed = t.Guess, true
+	}
+	plan, err := pick(ctx, t.target, t.mode)
 	if err != nil {
 		return plan, err
 	}

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,26 +81,49 @@ func (h *handover) run(ctx context.Context) error {
 	if err := h.Glance(ctx, entries...); err != nil { // one of them may have started this turn
 		return err
 	}
-	wanted := map[string]*journal.Entry{}
-	for _, e := range entries {
-		if !e.Arrived() && e.Mode == string(delivery.Auto) {
-			wanted[record.ClientID(e.Key)] = e
-		}
-	}
-	if len(wanted) == 0 {
+	if entries = slices.DeleteFunc(entries, (*journal.Entry).Arrived); len(entries) == 0 {
 		return nil
 	}
 	useOwnersCodex()
-	defer h.respond() // whatever has left the queue must reach the model
 	items, err := h.Servers.Queue(ctx, h.thread)
-	for _, item := range items {
-		if e := wanted[item.ClientUserMessageID]; e != nil {
-			if taken, err := h.take(ctx, e, item); !taken {
-				return err // later messages keep their place behind this one
-			}
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	defer h.respond() // whatever has left the queue must reach the model
+	taking := true
+	for _, item := range items {
+		i := slices.IndexFunc(entries, func(e *journal.Entry) bool { return record.ClientID(e.Key) == item.ClientUserMessageID })
+		if i < 0 {
+			continue
+		} else if taking { // messages keep their place behind one that must stay
+			taking, err = h.take(ctx, entries[i], item)
+		}
+		entries = slices.Delete(entries, i, i+1)
+	}
+	return errors.Join(err, h.noteMissing(ctx, entries))
+}
+
+// noteMissing spares later hooks the search for messages that are not in the queue.
+func (h *handover) noteMissing(ctx context.Context, missing []*journal.Entry) error {
+	var unknown []*journal.Entry
+	for _, e := range missing {
+		if e.State != record.Queued {
+			unknown = append(unknown, e)
+			continue
+		}
+		seen := e.Updated
+		h.Learn(ctx, e, func(e *journal.Entry) bool {
+			unchanged := e.Updated.Equal(seen)
+			if unchanged {
+				e.LastChance = h.turn
+			}
+			return unchanged
+		})
+	}
+	if len(h.envelopes) > 0 {
+		return nil // proof takes a while, and these must not wait for it
+	}
+	return h.Refresh(ctx, unknown...)
 }
 
 // take journals a claim, deletes the item, and adds the message only if that worked.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -41,6 +42,9 @@ type sender struct {
 }
 
 func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
+	if err := checkArguments(os.Args[1:]); err != nil {
+		return err
+	}
 	s := &sender{tool: tool, hosts: hosts.New(tool.Home)}
 	s.Courier = delivery.New(tool.Home, s.hosts)
 	defer s.hosts.Close()
@@ -66,10 +70,21 @@ func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
 		return fault.Usage.Errorf("--new takes one argument, the text; put it in quotes")
 	case m.New && m.Thread != "":
 		m.Thread, m.Text = "", o.Args.Thread
-	case m.Thread == "" && m.Text == "" && !term.IsTerminal(int(os.Stdin.Fd())):
+	case o.Args.Thread == "" && !term.IsTerminal(int(os.Stdin.Fd())):
 		return s.batch(ctx, m)
 	}
 	return s.fromArguments(ctx, m)
+}
+
+// checkArguments refuses what an unset variable leaves behind, which would
+// otherwise pass for no key, no cursor or no thread.
+func checkArguments(args []string) error {
+	for i, arg := range args {
+		if arg == "" || slices.Contains([]string{"--key=", "--based-on="}, arg) {
+			return fault.Usage.Errorf("argument %d is empty; is a variable not set?", i+1)
+		}
+	}
+	return nil
 }
 
 func (s *sender) fromArguments(ctx context.Context, m record.Message) (err error) {

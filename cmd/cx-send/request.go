@@ -26,6 +26,7 @@ type request struct {
 	images  []image
 
 	target    address.Address // once it is resolved, or made
+	madeUpKey bool            // so the journal cannot know it
 	perThread bool            // the key is a stem, to which the thread is added
 }
 
@@ -141,7 +142,7 @@ func (r *request) checkMessage() (err error) {
 func (r *request) nameKey() error {
 	const randomCharacters = 20 // of five bits each
 	if r.Key == "" {
-		r.Key = strings.ToLower(rand.Text()[:randomCharacters])
+		r.Key, r.madeUpKey = strings.ToLower(rand.Text()[:randomCharacters]), true
 	} else if r.perThread {
 		r.Key += ":" + r.target.String()
 	}

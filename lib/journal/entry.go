@@ -74,6 +74,11 @@ func (e *Entry) Settled() bool {
 	return e.Resendable() || e.State == record.Answered || e.Outcome != "" || e.Note != ""
 }
 
+func (e *Entry) forHook() bool {
+	waiting := e.State == record.Queued || e.State == record.Unproven && !e.Unprovable
+	return waiting && e.Mode == "auto" && (e.Route == Queue || e.Route == Hook) && e.LastChance == ""
+}
+
 // Receipt returns what the entry proves.
 func (e *Entry) Receipt() *record.Receipt {
 	return &record.Receipt{

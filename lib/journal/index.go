@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"cx/lib/record"
 	"cx/lib/store"
 )
 
@@ -46,10 +45,10 @@ func (j Journal) index(ctx context.Context, e *Entry) error {
 			return err
 		}
 	}
-	switch e.Route {
-	case Inbox: // this is the only copy of the message, so it is synced
+	switch {
+	case e.Route == Inbox: // this is the only copy of the message, so it is synced
 		return j.indexOf(inboxes).Log(e.Thread).Append(ctx, whole)
-	case Queue:
+	case e.forHook():
 		if err := note(ctx, j.indexOf(queued).Log(e.Thread), bare); err != nil {
 			return err
 		}
@@ -117,11 +116,11 @@ func (j Journal) Unsettled(ctx context.Context, thread string) ([]*Entry, error)
 	})
 }
 
-// Queued returns the entries that may be in Codex's queue for a thread, oldest
-// first. When there are none, it costs one system call.
+// Queued returns the entries that a hook may find in Codex's queue for a thread,
+// and take. When there are none, it costs one system call.
 func (j Journal) Queued(ctx context.Context, thread string) ([]*Entry, error) {
 	return j.pending(ctx, j.indexOf(queued).Log(thread), func(e *Entry) bool {
-		return e.Thread == thread && (e.Route == Queue || e.Route == Hook) && (e.State == record.Queued || e.State == record.Unproven)
+		return e.Thread == thread && e.forHook()
 	})
 }
 

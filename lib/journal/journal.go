@@ -56,7 +56,14 @@ func CheckKey(key string) error {
 
 // Get returns the entry with a key, or nil if there is none.
 func (j Journal) Get(key string) (*Entry, error) {
-	versions, err := j.keys().Shard(key).Where("key", key)
+	shard := j.keys().Shard(key)
+	for last, err := range shard.Backward() { // most often, the message in hand is the latest
+		if err == nil && last.Key == key {
+			return &last, nil
+		}
+		break
+	}
+	versions, err := shard.Where("key", key)
 	if err != nil || len(versions) == 0 {
 		return nil, err
 	}

@@ -36,9 +36,10 @@ func OpenEnvelopes(text string) []*User {
 		if _, err := fmt.Sscanf(head+"\n", envelopeOpen, &key, &size); err != nil || size < 0 {
 			continue
 		}
-		// Codex may have shortened a long text, which has arrived all the same.
-		size = min(size, len(body))
-		messages = append(messages, &User{Key: key, Text: strings.TrimSuffix(body[:size], envelopeClose)})
+		if size > len(body) { // Codex may have shortened a long text, which has arrived all the same
+			return append(messages, &User{Key: key, Text: strings.TrimSuffix(body, envelopeClose)})
+		}
+		messages = append(messages, &User{Key: key, Text: body[:size]})
 		text = body[size:]
 	}
 }
