@@ -143,13 +143,11 @@ func (i *instruction) overdue() bool { return !i.Expires.IsZero() && !now().Befo
 
 // over reports whether an instruction will never stand again, by the journal as it is.
 func (d *desk) over(i *instruction) (bool, error) {
-	const longestSend = time.Hour
-	if i.overdue() || i.Retracts || i.Response.mark() == dismissed {
-		return true, nil
+	if over := i.overdue() || i.Retracts || i.Response.mark() == dismissed; over || i.ReplacedBy == "" {
+		return over, nil
 	}
-	entries, err := journal.Open(d.tool.Home).GetAll([]string{i.Key, i.ReplacedBy})
-	successor := entries[i.ReplacedBy]
-	return successor != nil && successor.Arrived() || entries[i.Key] == nil && now().Sub(i.Time) > longestSend, err
+	successor, err := journal.Open(d.tool.Home).Get(i.ReplacedBy)
+	return successor != nil && successor.Arrived(), err
 }
 
 func (d *desk) putInstruction(ctx context.Context, i instruction) error {
@@ -186,6 +184,10 @@ func (d *desk) advise(ctx context.Context, i *instruction, flags sendFlags, subj
 	}
 	message.Text = strings.TrimSpace(strings.Join(append(subject, i.references(replaced)...), "\n") + "\n\n" + i.Text)
 	receipt, failure := send(ctx, d.tool, message)
+	if entry, err := journal.Open(d.tool.Home).Get(i.Key); entry == nil && err == nil {
+		i.Expires = now() // it was refused, and should not crowd the list
+		failure = cmp.Or(failure, d.putInstruction(ctx, *i))
+	}
 	if receipt == nil {
 		return failure
 	}

@@ -121,17 +121,22 @@ func (e *Engine) handle(ctx context.Context, t *thread, ev *event, now time.Time
 	if ev.saidBy(e.supervisor) {
 		return nil
 	}
-	for _, rule := range e.rules {
-		ctx, cancel := context.WithTimeout(ctx, jqPatience)
-		tr, err := e.match(ctx, rule, t, ev, now)
-		cancel()
-		if err != nil {
+	e.matchAll(ctx, e.rules, t, ev, now)
+	return e.fireWhere(ctx, t, now, "", func(tr *trigger) bool { return tr.event == ev && !tr.rule.waits() })
+}
+
+func (e *Engine) matchAll(ctx context.Context, rules []*Rule, t *thread, ev *event, now time.Time) {
+	patient, cancel := context.WithTimeout(ctx, jqPatience) // one for all, as it costs more than most conditions
+	defer cancel()
+	for i, rule := range rules {
+		if tr, err := e.match(patient, rule, t, ev, now); err != nil {
 			e.warn(rule, ev.Thread, err)
+			e.matchAll(ctx, rules[i+1:], t, ev, now) // it may have used up their time
+			return
 		} else if tr != nil {
 			t.arm(tr)
 		}
 	}
-	return e.fireWhere(ctx, t, now, "", func(tr *trigger) bool { return tr.event == ev && !tr.rule.waits() })
 }
 
 // follow keeps up with the thread, and drops the triggers that it has left behind.

@@ -8,6 +8,7 @@ package table
 import (
 	"context"
 	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -24,9 +25,22 @@ type Table[T any] struct {
 }
 
 type line[T any] struct {
-	ID     string         `json:"row_id"` // no row has a field of this name
-	Row    *T             `json:"row"`
-	Totals map[string]int `json:"totals,omitempty"` // of the whole shard, with this line
+	ID     string `json:"row_id"` // no row has a field of this name
+	Serial int    `json:"serial,omitempty"`
+	Row    *T     `json:"row"`
+}
+
+// A tally is written before the row that changes the totals. Whether that row
+// has its serial tells which of the two totals hold.
+type tally struct {
+	ID     string         `json:"row_id"`
+	Serial int            `json:"serial"`
+	Before map[string]int `json:"before"`
+	After  map[string]int `json:"after"`
+}
+
+func (t Table[T]) tallies() store.Log[tally] {
+	return store.Store[tally]{Dir: t.Dir, Format: format}.Log("totals")
 }
 
 func (t Table[T]) rows() store.Store[line[T]] {
@@ -59,17 +73,15 @@ func (t Table[T]) Change(ctx context.Context, id string, edit func(*T) (*T, erro
 	if err != nil {
 		return nil, err
 	}
-	shard := t.rows().Shard(id)
-	totals, err := totalsOf(shard)
-	if err != nil {
-		return nil, err
-	}
-	t.add(totals, old, -1)
+	counted := t.counters(old)
 	row, err := edit(old)
 	if err != nil || row == nil {
 		return old, err
 	}
-	t.add(totals, row, +1)
+	serial, err := t.recount(ctx, id, counted, t.counters(row))
+	if err != nil {
+		return nil, err
+	}
 	if old == nil {
 		if err := t.index("all").Append(ctx, id); err != nil {
 			return nil, err
@@ -78,7 +90,7 @@ func (t Table[T]) Change(ctx context.Context, id string, edit func(*T) (*T, erro
 	if err := t.surface(ctx, id); err != nil {
 		return nil, err
 	}
-	return row, shard.Append(ctx, line[T]{id, row, totals})
+	return row, t.rows().Shard(id).Append(ctx, line[T]{id, serial, row})
 }
 
 // Put stores a row, in place of any with its id.
@@ -100,41 +112,51 @@ func (t Table[T]) surface(ctx context.Context, id string) error {
 
 func (t Table[T]) lockPath() string { return filepath.Join(t.Dir, "lock") }
 
-func (t Table[T]) add(totals map[string]int, row *T, n int) {
-	if row != nil && t.Tally != nil {
-		for _, counter := range t.Tally(row) {
-			totals[counter] += n
-		}
+func (t Table[T]) counters(row *T) []string {
+	if row == nil || t.Tally == nil {
+		return nil
 	}
+	return t.Tally(row)
 }
 
-func totalsOf[T any](shard store.Log[line[T]]) (map[string]int, error) {
-	for last, err := range shard.Backward() {
-		if err != nil || last.Totals != nil {
-			return last.Totals, err
-		}
-		break
+// recount moves a row between counters, and returns the serial that the row must get.
+func (t Table[T]) recount(ctx context.Context, id string, from, to []string) (serial int, err error) {
+	if t.Tally == nil {
+		return 0, nil
 	}
-	return map[string]int{}, nil
-}
-
-// Totals returns how many rows add to each counter. It reads one line of each shard.
-func (t Table[T]) Totals() (map[string]int, error) {
-	shards, err := t.rows().Logs()
+	before, serial, err := t.totals()
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	sums := map[string]int{}
-	for _, shard := range shards {
-		totals, err := totalsOf(shard)
+	after := map[string]int{}
+	maps.Copy(after, before)
+	for _, counter := range from {
+		after[counter]--
+	}
+	for _, counter := range to {
+		after[counter]++
+	}
+	return serial + 1, t.tallies().Append(ctx, tally{id, serial + 1, before, after})
+}
+
+// Totals returns how many rows add to each counter.
+func (t Table[T]) Totals() (map[string]int, error) {
+	totals, _, err := t.totals()
+	return totals, err
+}
+
+func (t Table[T]) totals() (_ map[string]int, serial int, _ error) {
+	for last, err := range t.tallies().Backward() {
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		for counter, n := range totals {
-			sums[counter] += n
+		stored, err := t.rows().Shard(last.ID).Last("row_id", last.ID)
+		if stored == nil || stored.Serial < last.Serial {
+			return last.Before, last.Serial, err
 		}
+		return last.After, last.Serial, nil
 	}
-	return sums, nil
+	return nil, 0, nil
 }
 
 // All yields every row, the newest first.

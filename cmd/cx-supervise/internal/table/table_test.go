@@ -35,6 +35,11 @@ func TestQueriesAgreeWithAMap(t *testing.T) {
 		if err := table.Put(t.Context(), r.ID, &r); err != nil {
 			t.Fatal(err)
 		}
+		if step%7 == 0 { // a writer is killed between the totals and the row
+			if _, err := table.recount(t.Context(), r.ID, nil, []string{"open"}); err != nil {
+				t.Fatal(err)
+			}
+		}
 		if model[r.ID] = r.State; step%40 != 39 {
 			continue
 		}
