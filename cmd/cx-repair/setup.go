@@ -15,6 +15,7 @@ import (
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/hosts"
 	"cx/lib/record"
 )
 
@@ -110,7 +111,7 @@ func withCodexHooks(ctx context.Context, tool *cli.Tool, use func(context.Contex
 	}
 	ctx, cancel := delivery.WithPatience(ctx)
 	defer cancel()
-	servers := delivery.NewServers(tool.Home)
+	servers := delivery.New(tool.Home, hosts.New(tool.Home)).Servers
 	defer servers.Close()
 	client, done, err := servers.Any(ctx, address.Local)
 	if err != nil {

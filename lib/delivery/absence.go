@@ -198,7 +198,7 @@ func (t *thread) pause(ctx context.Context, suspects []*journal.Entry) ([]*journ
 // lose records that a message is absent, unless the history could be hiding it.
 func (t *thread) lose(ctx context.Context, e *journal.Entry, h *history, how string, strays func() ([]stray, error)) error {
 	candidates, err := strays()
-	if err == nil && len(candidates) > 0 {
+	if err == nil && slices.ContainsFunc(candidates, func(s stray) bool { return s.text != "" }) {
 		err = t.Journal.LoadText(e)
 	}
 	if err != nil && !errors.Is(err, fault.NotFound) {

@@ -35,7 +35,7 @@ type Courier struct {
 
 // New returns a courier. It connects to nothing until it has to.
 func New(dir home.Dir, all *hosts.Hosts) *Courier {
-	return &Courier{Journal: journal.Open(dir), Servers: NewServers(dir), dir: dir, hosts: all}
+	return &Courier{Journal: journal.Open(dir), Servers: &Servers{dir: dir, hosts: all}, dir: dir, hosts: all}
 }
 
 // Close ends the courier's connections.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"cx/lib/address"
 	"cx/lib/appserver"
@@ -54,6 +55,10 @@ func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Pl
 		return Plan{}, err
 	}
 	t := &thread{c, addr, src}
+	readStatus := sync.OnceValues(func() (*record.Status, error) { return src.Status(ctx, addr.Name) })
+	if addr.Host != address.Local && mode != TurnOnly {
+		go readStatus() //nolint:errcheck // saves round trips; the result is taken below
+	}
 	described := appserver.Thread{Status: appserver.ThreadStatus{Type: appserver.StatusNotLoaded}}
 	if mode != InboxOnly {
 		if described, err = t.describe(ctx); err != nil && (addr.Host != address.Local || !errors.Is(err, appserver.ErrNoServer)) {
@@ -61,7 +66,7 @@ func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Pl
 		}
 	}
 	loaded := described.Status.Type != appserver.StatusNotLoaded
-	status, err := src.Status(ctx, addr.Name)
+	status, err := readStatus()
 	if loaded && errors.Is(err, fault.NotFound) {
 		status = &record.Status{Status: record.Idle} // it has no file before its first message
 	} else if err != nil {

@@ -10,6 +10,8 @@ import (
 	"cx/lib/appserver"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/hosted"
+	"cx/lib/hosts"
 )
 
 // Patience is how long a server may take over a request that needs no real work.
@@ -25,33 +27,33 @@ var errSilent = fault.Unreachable.Errorf("the server has been silent for %s", Pa
 // Servers keeps one connection to each host, and makes a new one when that has
 // broken. It is safe for concurrent use.
 type Servers struct {
-	dir home.Dir
+	dir   home.Dir
+	hosts *hosts.Hosts
 
 	mu      sync.Mutex
-	shared  map[string]*appserver.Client
+	local   *appserver.Client
 	private *appserver.Client
 	users   int // of the private server
 }
 
-// NewServers returns the servers of a home.
-func NewServers(dir home.Dir) *Servers {
-	return &Servers{dir: dir, shared: map[string]*appserver.Client{}}
-}
-
 // Shared returns a client of the host's shared server, or fails as [appserver.Connect] does.
-func (s *Servers) Shared(ctx context.Context, host string) (*appserver.Client, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if client := s.shared[host]; client != nil && client.Err() == nil {
-		return client, nil
-	} else if client != nil {
-		client.Close()
-	}
+func (s *Servers) Shared(ctx context.Context, host string) (_ *appserver.Client, err error) {
 	ctx, cancel := WithPatience(ctx)
 	defer cancel()
-	client, err := appserver.Connect(ctx, s.dir, host)
-	s.shared[host] = client
-	return client, err
+	if host != address.Local {
+		src, err := s.hosts.Source(ctx, host)
+		if err != nil {
+			return nil, err
+		}
+		return src.(*hosted.Source).Client(ctx) // the link that the history is read over
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.local == nil || s.local.Err() != nil {
+		hangUp(&s.local)
+		s.local, err = appserver.Connect(ctx, s.dir, host)
+	}
+	return s.local, err
 }
 
 // Any returns a client that can work on Codex's queue and settings: the shared
@@ -64,7 +66,7 @@ func (s *Servers) Any(ctx context.Context, host string) (client *appserver.Clien
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.private == nil || s.private.Err() != nil {
-		s.stopPrivate()
+		hangUp(&s.private)
 		ctx, cancel := WithPatience(ctx)
 		defer cancel()
 		if s.private, err = appserver.StartPrivate(ctx, s.dir); err != nil {
@@ -80,14 +82,14 @@ func (s *Servers) leavePrivate() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.users--; s.users == 0 {
-		s.stopPrivate()
+		hangUp(&s.private)
 	}
 }
 
-func (s *Servers) stopPrivate() {
-	if s.private != nil {
-		s.private.Close()
-		s.private = nil
+func hangUp(client **appserver.Client) {
+	if *client != nil {
+		(*client).Close()
+		*client = nil
 	}
 }
 
@@ -112,14 +114,10 @@ func (s *Servers) Queue(ctx context.Context, thread address.Address) (items []ap
 	return items, nil
 }
 
-// Close ends all connections.
+// Close ends the local connections. The others belong to their sources.
 func (s *Servers) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stopPrivate()
-	for _, client := range s.shared {
-		if client != nil {
-			client.Close()
-		}
-	}
+	hangUp(&s.private)
+	hangUp(&s.local)
 }

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"html"
 	"slices"
@@ -18,6 +19,7 @@ import (
 type stray struct {
 	text, turn string
 	time       time.Time
+	key        string // of a whole message, which a server's frozen index may hide too
 }
 
 // notBefore returns the earliest time that the thread's host can have given a message.
@@ -50,6 +52,9 @@ func (t *thread) strays(ctx context.Context, since time.Time) (strays []stray, e
 			return strays, nil
 		case entry.Kind() == "user_message" || entry.Kind() == "item_completed" && slices.Contains([]string{"UserMessage", "HookPrompt"}, entry.Item.Text("type")):
 			shown = true
+			if key := record.KeyOf(cmp.Or(entry.Item.Text("client_id"), entry.Payload.Text("client_id"))); key != "" {
+				strays = append(strays, stray{key: key, turn: entry.Payload.Text("turn_id")})
+			}
 		case entry.Type() == "response_item" && entry.Payload.Text("role") == "user":
 			if !shown {
 				if line, err = content.Whole(line); err != nil {
@@ -66,7 +71,7 @@ func (t *thread) strays(ctx context.Context, since time.Time) (strays []stray, e
 func straysIn(entry *rollout.Entry) (strays []stray) {
 	turn := entry.Payload.Get("internal_chat_message_metadata_passthrough").Text("turn_id")
 	for part := range entry.Payload.Get("content").Elements() {
-		strays = append(strays, stray{part.Text("text"), turn, entry.Time()})
+		strays = append(strays, stray{text: part.Text("text"), turn: turn, time: entry.Time()})
 	}
 	return strays
 }
@@ -79,5 +84,5 @@ func (s stray) is(e *journal.Entry, since time.Time) bool {
 			return true
 		}
 	}
-	return e.Text != "" && s.text == e.Text && !s.time.Before(since)
+	return s.key == e.Key || e.Text != "" && s.text == e.Text && !s.time.Before(since)
 }

@@ -74,9 +74,9 @@ func (j Journal) LoadText(e *Entry) error {
 	if e.Text != "" {
 		return nil
 	}
-	mentions, err := j.indexOf(byThread).Log(e.Thread).Where("key", e.Key)
-	if len(mentions) > 0 {
-		e.Text = mentions[len(mentions)-1].Text
+	last, err := j.indexOf(byThread).Log(e.Thread).Last("key", e.Key)
+	if last != nil {
+		e.Text = last.Text
 	}
 	return err
 }

@@ -63,7 +63,7 @@ func (j Journal) Get(key string) (*Entry, error) {
 		}
 		break
 	}
-	versions, err := shard.Where("key", key)
+	versions, err := shard.Where("key", key) // quicker than Last for a key that is new
 	if err != nil || len(versions) == 0 {
 		return nil, err
 	}
@@ -99,18 +99,18 @@ func byShard[T any](s store.Store[T], keys []string) map[store.Log[T]]map[string
 	return shards
 }
 
-// linesWith returns at least the lines of a shard that have one of the keys.
+// linesWith returns lines of a shard, among them the last with each of the keys.
 func linesWith[T any](shard store.Log[T], keys map[string]bool) (lines []T, err error) {
 	const worthDecodingAll = 32
 	if len(keys) >= worthDecodingAll {
 		return shard.All()
 	}
 	for key := range keys {
-		more, err := shard.Where("key", key)
-		if err != nil {
+		if last, err := shard.Last("key", key); err != nil {
 			return nil, err
+		} else if last != nil {
+			lines = append(lines, *last)
 		}
-		lines = append(lines, more...)
 	}
 	return lines, nil
 }
