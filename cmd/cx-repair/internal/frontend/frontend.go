@@ -94,20 +94,18 @@ func runs(p procs.Process, names []string) bool {
 	})
 }
 
-// Describe names the processes that have a file open, as in "codex (pid 7) of
-// Desktop". It returns "" if it sees none.
+// Describe names the processes that have a file open, as in "codex (pid 7), Desktop".
 func Describe(holders []procs.Holder) string {
 	table, _ := procs.List() // a process that cannot be seen is still named by its id
 	var names []string
 	for _, holder := range holders {
 		process := table[holder.PID]
 		process.PID = holder.PID
-		switch owner := Of(table, process); {
-		case !isCodex(process) && !IsServer(process):
-			names = append(names, process.String())
-		default:
-			names = append(names, process.String()+", "+owner)
+		name := process.String()
+		if isCodex(process) || IsServer(process) {
+			name += ", " + Of(table, process)
 		}
+		names = append(names, name)
 	}
 	return strings.Join(names, " and ")
 }

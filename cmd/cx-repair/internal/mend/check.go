@@ -85,7 +85,7 @@ func (r *Report) add(target Target, e *exam, treated bool) {
 		thread = target.Address
 		r.Bytes += e.Size
 		for _, heavy := range e.Heavy {
-			r.Weight.Add(heavy.Weight)
+			r.Add(heavy.Weight)
 		}
 	}
 	for _, fault := range e.Faults {

@@ -174,15 +174,13 @@ func (r *Reader) outermostObject(rest Span) (object Span, err error) {
 		if err != nil {
 			return Span{}, err
 		}
-		if len(token.Path) > 0 {
-			continue
-		}
-		if token.Kind == '{' {
+		switch outermost := len(token.Path) == 0; {
+		case outermost && token.Kind == '{':
 			rest.Start = token.Start
-		} else if token.Kind == '}' {
+		case outermost && token.Kind == '}':
 			object = Span{rest.Start, token.End}
-		} else {
-			break
+		case outermost:
+			return Span{}, nil
 		}
 	}
 	if object.Len() == 0 || object.End == rest.End {

@@ -91,6 +91,7 @@ type surveyor struct {
 	Options
 	side *scan.Reader
 
+	anyTyped  bool // some record is one of Codex's, and not a fragment such as {}
 	anyLoss   bool
 	afterLoss bool // the latest line with any content was damaged
 	ownFrom   int64
@@ -109,6 +110,7 @@ func (s *surveyor) piece(piece *scan.Piece) error {
 	if piece.Record == nil {
 		return nil
 	}
+	s.anyTyped = s.anyTyped || piece.Record.Payload.Present() || scan.IsFirstFormat(piece.Record)
 	if s.Records++; s.Records == 1 {
 		s.first(piece)
 	}
@@ -186,8 +188,8 @@ func (s *surveyor) record(piece *scan.Piece, counts bool) {
 }
 
 func (s *surveyor) finish() {
-	if s.Records == 0 {
-		s.Faults = []Fault{{Kind: NoRecords, Detail: "the file holds no record"}}
+	if !s.anyTyped {
+		s.Records, s.Faults = 0, []Fault{{Kind: NoRecords, Detail: "the file holds no record"}}
 		if s.Size == 0 {
 			s.Faults[0] = Fault{Kind: EmptyFile, Detail: "the file is empty"}
 		}
