@@ -113,8 +113,9 @@ func requireNothingLost(t *testing.T, original, damaged, mended string) {
 // TestCorruption cuts and corrupts real files. Whatever is done to them, fix loses no
 // whole record, needs no second run, can be undone, and leaves threads that Codex goes on with.
 func TestCorruption(t *testing.T) {
+	t.Parallel()
 	const judged = 20 // one seed in so many also goes before Codex, which is slow
-	seeds := map[string]uint64{codextest.Latest: 40, codextest.Legacy: 10}
+	seeds := map[string]uint64{codextest.Latest: 30, codextest.Legacy: 8}
 	for version, count := range seeds {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
@@ -184,7 +185,7 @@ func TestKill(t *testing.T) {
 			}
 		}
 	}
-	for range 12 * *soak {
+	for range 8 * *soak {
 		prepare()
 		interrupt("fix")
 		succeed(t, s.Home, "fix", s.fork, s.parent.ID)

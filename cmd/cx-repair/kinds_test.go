@@ -61,6 +61,7 @@ var legacyCases = []kindCase{
 
 // TestKinds has Codex show the symptom of each kind of damage, and then judge the cure.
 func TestKinds(t *testing.T) {
+	t.Parallel()
 	for version, cases := range map[string][]kindCase{codextest.Latest: paginatedCases, codextest.Legacy: legacyCases, codextest.Oldest: legacyCases} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
