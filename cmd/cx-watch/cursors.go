@@ -14,6 +14,7 @@ import (
 	"cx/lib/address"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/notify"
 	"cx/lib/record"
 	"cx/lib/store"
 )
@@ -37,7 +38,7 @@ type mark struct {
 type cursorFile struct {
 	log     store.Log[mark]
 	lock    *flock.Flock
-	changed chan struct{}
+	changed notify.Flag
 	closing chan struct{}
 	closed  chan struct{}
 
@@ -65,7 +66,7 @@ func openCursorFile(path string) (*cursorFile, error) {
 	}
 	c := &cursorFile{
 		log: store.Log[mark]{Path: path, Format: 1}, lock: lock, threads: map[string]mark{}, hosts: map[string]time.Time{},
-		changed: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan struct{}),
+		changed: notify.NewFlag(), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	marks, err := c.log.All()
 	if err != nil {
@@ -175,10 +176,7 @@ func (c *cursorFile) advanceJournal(position int64) {
 
 func (c *cursorFile) touch() {
 	c.unsaved = true
-	select {
-	case c.changed <- struct{}{}:
-	default:
-	}
+	c.changed.Raise()
 }
 
 func (c *cursorFile) keepSaved() {

@@ -22,7 +22,7 @@ type receipts struct {
 	printer *printer
 	tracker *delivery.Tracker
 	journal <-chan struct{} // has changed
-	stirred chan struct{}
+	stirred notify.Flag
 	stop    chan struct{}
 	stopped chan struct{}
 
@@ -34,7 +34,7 @@ type receipts struct {
 func trackReceipts(ctx context.Context, s *stream, p *printer, courier *delivery.Courier) (r *receipts, err error) {
 	r = &receipts{
 		stream: s, printer: p, due: map[string]bool{},
-		stirred: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
+		stirred: notify.NewFlag(), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	if r.tracker, err = courier.Track(ctx, r.watched); err == nil && !s.once {
 		r.journal, err = notify.Changes(ctx, r.tracker.Path())
@@ -68,10 +68,7 @@ func (r *receipts) take(taken record.Record) {
 		r.mu.Unlock()
 		fallthrough
 	case record.TypeReady:
-		select {
-		case r.stirred <- struct{}{}:
-		default:
-		}
+		r.stirred.Raise()
 	}
 }
 

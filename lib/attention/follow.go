@@ -91,7 +91,7 @@ func (f *follower) CaughtUp() error {
 	if f.caughtUp = f.ready; !f.ready {
 		return f.sink.CaughtUp()
 	}
-	defer f.monitor.stir()
+	defer f.monitor.stirred.Raise()
 	return f.publish()
 }
 

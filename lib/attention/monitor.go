@@ -26,8 +26,8 @@ type monitor struct {
 	all     bool
 	named   map[string]bool
 	hooks   <-chan struct{} // the hook's store has changed
-	stirred chan struct{}   // see [monitor.stir]
-	news    chan struct{}   // the findings have changed
+	stirred notify.Flag     // the files have changed
+	news    notify.Flag     // the findings have changed
 	cutOff  bool            // a server is there, and the last try to ask it failed
 	failing bool            // the failure at hand has been reported
 
@@ -40,7 +40,7 @@ func newMonitor(ctx context.Context, a attentive, watch source.Watch) (*monitor,
 	m := &monitor{
 		lookout: lookout{dir: a.dir, files: a.Source},
 		all:     watch.All, named: map[string]bool{}, findings: map[string]finding{},
-		stirred: make(chan struct{}, 1), news: make(chan struct{}, 1),
+		stirred: notify.NewFlag(), news: notify.NewFlag(),
 	}
 	for _, id := range watch.IDs {
 		m.named[id] = true
@@ -55,16 +55,6 @@ func newMonitor(ctx context.Context, a attentive, watch source.Watch) (*monitor,
 	m.cutOff = errors.Is(err, fault.Unreachable)
 	m.report(err)
 	return m, nil
-}
-
-// stir tells the monitor that files have changed.
-func (m *monitor) stir() { signal(m.stirred) }
-
-func signal(flag chan<- struct{}) {
-	select {
-	case flag <- struct{}{}:
-	default:
-	}
 }
 
 func (m *monitor) run(ctx context.Context) {
@@ -190,7 +180,7 @@ func (m *monitor) update(ctx context.Context, id string) error {
 	if m.findings[id] = found; !found.waiting && found.deadTurn == "" {
 		delete(m.findings, id)
 	}
-	signal(m.news)
+	m.news.Raise()
 	return nil
 }
 
@@ -229,7 +219,7 @@ func (m *monitor) report(err error) {
 	defer m.mu.Unlock()
 	if err != nil && !m.failing {
 		m.troubles = append(m.troubles, err)
-		signal(m.news)
+		m.news.Raise()
 	}
 	m.failing = err != nil
 }

@@ -13,6 +13,20 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
+// A Flag is a channel that is ready after it was raised, once or more.
+type Flag chan struct{}
+
+// NewFlag returns a flag that is down.
+func NewFlag() Flag { return make(Flag, 1) }
+
+// Raise never waits.
+func (f Flag) Raise() {
+	select {
+	case f <- struct{}{}:
+	default:
+	}
+}
+
 // Changes returns a channel that is ready after the file at path, or any in the
 // folder at path, was made, written, replaced or removed. Changes in a row may
 // be told as one. The path need not exist, and nothing is created. Watching ends
@@ -22,7 +36,7 @@ func Changes(ctx context.Context, path string) (<-chan struct{}, error) {
 	if err != nil {
 		return nil, fmt.Errorf("watch %s: %w", path, err)
 	}
-	w := watch{watcher, filepath.Clean(path), make(chan struct{}, 1)}
+	w := watch{watcher, filepath.Clean(path), NewFlag()}
 	if err := w.aim(); err != nil {
 		watcher.Close()
 		return nil, fmt.Errorf("watch %s: %w", path, err)
@@ -34,7 +48,7 @@ func Changes(ctx context.Context, path string) (<-chan struct{}, error) {
 type watch struct {
 	*fsnotify.Watcher
 	path    string
-	changes chan struct{}
+	changes Flag
 }
 
 // aim watches the deepest folder on the way to the path.
@@ -80,10 +94,7 @@ func (w watch) relay(ctx context.Context) {
 			}
 		}
 		_ = w.aim() // the next change tries again
-		select {
-		case w.changes <- struct{}{}:
-		default:
-		}
+		w.changes.Raise()
 	}
 }
 
