@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -119,11 +120,7 @@ func (s stretch) excerpt(transcript *vt.Transcript, pick selection) (excerpt, er
 	if err != nil {
 		return e, err
 	}
-	transcript.Feed(shell.TrimPromptMark(data))
-	var lines []string
-	for _, line := range append(transcript.Settled(), transcript.Current()...) {
-		lines = append(lines, shell.Untyped(line.Text))
-	}
+	lines := transcribe(transcript, shell.TrimPromptMark(data))
 	e.Lines, e.Lost, e.Warning = countLines(lines), lost, s.warning(lost)
 	if lines = pick.of(lines); pick.full || pick.tail > 0 {
 		e.Output = strings.Join(lines, "\n")
@@ -135,6 +132,26 @@ func (s stretch) excerpt(transcript *vt.Transcript, pick selection) (excerpt, er
 	}
 	e.Truncated = e.Truncated || lost > 0
 	return e, nil
+}
+
+// transcribe returns the lines of some output. It gathers them in one string, piece
+// by piece, since there may be millions.
+func transcribe(transcript *vt.Transcript, data []byte) []string {
+	const pieceBytes = 16 << 10
+	var text strings.Builder
+	text.Grow(len(data))
+	add := func(lines []vt.Line) {
+		for _, line := range lines {
+			text.WriteString(shell.Untyped(line.Text))
+			text.WriteByte('\n')
+		}
+	}
+	for piece := range slices.Chunk(data, pieceBytes) {
+		transcript.Feed(piece)
+		add(transcript.Settled())
+	}
+	add(transcript.Current())
+	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }
 
 func (s stretch) warning(lost int64) string {

@@ -86,7 +86,7 @@ func Lines(texts []string) Result {
 // choose makes vital the ordinary lines that are to be kept, and returns the
 // number of error lines for which there was no room.
 func choose(lines []line) (missed int) {
-	var candidates []*line
+	candidates := make([]*line, 0, len(lines))
 	vitals := 0
 	for i := range lines {
 		l := &lines[i]

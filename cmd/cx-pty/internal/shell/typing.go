@@ -99,9 +99,12 @@ func quoted(text string, spell func(byte) string) string {
 // typed to run it. A command that took several lines is left as it is.
 func Untyped(line string) string {
 	prompt, rest, found := strings.Cut(line, " _cx ")
+	if !found {
+		return line
+	}
 	rest, ended := strings.CutSuffix(strings.TrimRight(rest, " "), ";_cx")
 	_, word, wrapped := strings.Cut(rest, ";eval ")
-	if !found || !ended || !wrapped {
+	if !ended || !wrapped {
 		return line
 	}
 	if format, ok := strings.CutPrefix(word, `"$(printf '`); ok {
