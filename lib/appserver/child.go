@@ -24,6 +24,8 @@ type ExitError struct {
 	Status int
 	// Message is the last line that it wrote to stderr, without its own name in front.
 	Message string
+	// Stderr is the end of all that it wrote there.
+	Stderr string
 	// Code is that of a cx helper's error record.
 	Code string
 }
@@ -83,6 +85,15 @@ func (c *Child) Read(p []byte) (int, error) {
 
 func (c *Child) Write(p []byte) (int, error) { return c.stdin.Write(p) }
 
+// HangUp closes the stream in both directions, and does not wait for the process.
+func (c *Child) HangUp() {
+	c.stdin.Close()
+	c.stdout.Close()
+}
+
+// Wait waits for a process that is ending or has been hung up on, and returns its *ExitError, if any.
+func (c *Child) Wait() error { return c.wait() }
+
 // Close hangs up and waits for the process, which is killed if it lingers.
 func (c *Child) Close() error {
 	c.stdin.Close()
@@ -102,7 +113,7 @@ func (c *Child) reap() error {
 	if message == "" || !exit.Exited() {
 		message = fmt.Sprintf("%s ended: %v", name, exit)
 	}
-	return &ExitError{Status: exit.ExitCode(), Message: message}
+	return &ExitError{Status: exit.ExitCode(), Message: message, Stderr: string(c.stderr.text)}
 }
 
 // tail keeps the end of what is written to it.

@@ -1,0 +1,144 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"cx/cmd/cx-remote/internal/pulse"
+	"cx/lib/appserver"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/home"
+	"cx/lib/record"
+	"cx/lib/store"
+)
+
+// sshDestination returns the arguments that name the host. None can be taken for an
+// option, or mean anything to the shell that runs a ProxyCommand.
+func (h Host) sshDestination() (args []string, err error) {
+	location, err := h.parsedURL()
+	if err != nil {
+		return nil, err
+	}
+	name, user := location.Hostname(), location.User.Username()
+	if !isWord(name, "._-") && net.ParseIP(name) == nil || user != "" && !isWord(strings.TrimPrefix(user, "_"), "._-@") || strings.Trim(location.Path, "/") != "" {
+		return nil, fault.Usage.Errorf("write ssh://[USER@]HOST[:PORT], where USER and HOST are letters, digits, dots, hyphens and underscores, and begin with neither a dot nor a hyphen")
+	}
+	for _, option := range [][2]string{{"-F", h.SSHConfig}, {"-l", user}, {"-p", location.Port()}} {
+		if option[1] != "" {
+			args = append(args, option[:]...)
+		}
+	}
+	return append(args, "--", name), nil
+}
+
+// sshCommand returns an ssh that shares one connection with the others for this registration.
+func (h Host) sshCommand(dir home.Dir, options ...string) (*exec.Cmd, error) {
+	destination, err := h.sshDestination()
+	if err != nil {
+		return nil, err
+	}
+	// The path is relative to the working directory, since a socket's address must be short.
+	// %C changes with what the user's config makes of the name.
+	sum := sha256.Sum256([]byte(h.Name + "\x00" + h.URL + "\x00" + h.SSHConfig))
+	options = append(options, fmt.Sprintf("-oControlPath=./%x-%%C", sum[:8]))
+	cmd := exec.Command("ssh", append(options, destination...)...)
+	cmd.Dir, cmd.Env = dir.State("ssh"), gate.Anonymous(os.Environ())
+	return cmd, os.MkdirAll(cmd.Dir, store.DirMode)
+}
+
+func (d Dialer) dialSSH(ctx context.Context, h Host) (appserver.Transport, error) {
+	options := []string{
+		"-T", "-oControlMaster=auto", "-oControlPersist=10m", "-oClearAllForwardings=yes", "-oRemoteCommand=none",
+		// The shared connection must die with the link, or each later call would wait on it.
+		fmt.Sprintf("-oServerAliveInterval=%.0f", math.Ceil(h.pingPeriod().Seconds())), fmt.Sprint("-oServerAliveCountMax=", pulse.Missed-1),
+	}
+	if !d.Interactive {
+		options = append(options, "-oBatchMode=yes")
+	}
+	cmd, err := h.sshCommand(d.Home, options...)
+	if err != nil {
+		return nil, err
+	}
+	proxy := remoteWord(cmp.Or(h.Codex, "codex")) + " app-server proxy"
+	if h.Socket != "" {
+		proxy += " --sock " + remoteWord(h.Socket)
+	}
+	cmd.Args = append(cmd.Args, proxy)
+	child, err := appserver.StartChild(cmd)
+	if err != nil {
+		return nil, err
+	}
+	link, err := upgrade(ctx, h, sshConn{Child: child, process: cmd.Process}, "ws://localhost/", nil)
+	if err != nil && ctx.Err() == nil {
+		return nil, explainSSH(child.Wait(), err)
+	}
+	return link, err
+}
+
+// remoteWord quotes a path for the host's shell, which is left to expand a leading "~/".
+func remoteWord(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return "~/" + record.ShellWord(rest)
+	}
+	return record.ShellWord(path)
+}
+
+// explainSSH says why the WebSocket did not open, from how ssh ended.
+func explainSSH(ending, err error) error {
+	const notFound = 127
+	exit, ok := errors.AsType[*appserver.ExitError](ending)
+	switch {
+	case strings.Contains(err.Error(), "malformed HTTP"):
+		return fmt.Errorf("%w; the host's shell must print nothing on stdout as it starts", err)
+	case !ok:
+		return fault.Unreachable.Errorf("%w", err)
+	case strings.Contains(exit.Stderr, "failed to connect to socket"):
+		return fault.Unreachable.Errorf("no Codex app-server is running there; start one with `codex app-server daemon start`")
+	case strings.Contains(exit.Stderr, "Host key verification failed"):
+		return WrongHost.Errorf("ssh does not trust the host's key; run `cx-remote doctor` on a terminal, or ssh itself, to see why")
+	case exit.Status == notFound:
+		return fault.NotFound.Errorf("%s; add the host with --codex PROGRAM", exit.Message)
+	case strings.Contains(exit.Stderr, "Permission denied ("):
+		return fault.Unreachable.Errorf("%s Load the key into ssh-agent, or log in with `cx-remote doctor` on a terminal", exit.Message)
+	}
+	return exit
+}
+
+func (h Host) stopMaster(ctx context.Context, dir home.Dir) {
+	if cmd, err := h.sshCommand(dir, "-O", "exit"); err == nil && ctx.Err() == nil {
+		_ = cmd.Run() // there may be none
+	}
+}
+
+// sshConn is the stdio of ssh as a connection that has neither addresses nor deadlines.
+type sshConn struct {
+	*appserver.Child
+	process *os.Process
+}
+
+// Close does not wait for ssh, which would take a round trip and, on a dead link, much longer.
+// What has been written is in the hands of the shared connection.
+func (c sshConn) Close() error {
+	c.HangUp()
+	time.AfterFunc(time.Second, func() {
+		_ = c.process.Kill() // it has most likely exited
+		_ = c.Wait()
+	})
+	return nil
+}
+
+func (sshConn) LocalAddr() net.Addr              { return nil }
+func (sshConn) RemoteAddr() net.Addr             { return nil }
+func (sshConn) SetDeadline(time.Time) error      { return nil }
+func (sshConn) SetReadDeadline(time.Time) error  { return nil }
+func (sshConn) SetWriteDeadline(time.Time) error { return nil }

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"strings"
+
+	"cx/lib/address"
+	"cx/lib/appserver"
+	"cx/lib/fault"
+	"cx/lib/record"
+)
+
+type shellParams struct {
+	ThreadID  string `json:"threadId"`
+	Command   string `json:"command"`
+	TimeoutMs int64  `json:"timeoutMs,omitempty"`
+}
+
+const shellCommand appserver.Method[shellParams, appserver.Empty] = "thread/shellCommand"
+
+// runInThread runs the command as if the user had typed it after "!" in the thread. The server's
+// reply says nothing of it, so its item is known by a marker.
+func (c *execCommand) runInThread(ctx context.Context, client *appserver.Client, out *output) (int, error) {
+	thread := strings.ToLower(strings.TrimSpace(c.Unsandboxed[strings.LastIndexByte(c.Unsandboxed, ':')+1:]))
+	if err := joinIdleThread(ctx, client, thread); err != nil {
+		return 0, fault.KindOf(err).Errorf("%s", err) // nothing has run, whatever became of these calls
+	}
+	marker, line := "cx-"+rand.Text(), shellLine(c.Args.Command)
+	if c.Cwd != "" {
+		line = "cd " + record.ShellWord(c.Cwd) + " && " + line
+	}
+	if _, err := shellCommand.Call(ctx, client, shellParams{thread, ": " + marker + "; " + line, c.timeoutMs()}); err != nil {
+		return 0, err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return 0, fmt.Errorf("%w: interrupted", appserver.ErrNoReply)
+		case event, up := <-client.Events():
+			var entry appserver.ItemEntry
+			if !up {
+				return 0, fmt.Errorf("%w: %w", appserver.ErrNoReply, client.Err())
+			} else if event.Decode(&entry) == nil && strings.Contains(entry.Item.Command, marker) && entry.Item.ExitCode != nil {
+				out.write(os.Stdout, []byte(entry.Item.AggregatedOutput))
+				return *entry.Item.ExitCode, nil
+			}
+		}
+	}
+}
+
+func joinIdleThread(ctx context.Context, client *appserver.Client, id string) error {
+	if !address.IsID(id) {
+		return fault.Usage.Errorf("--unsandboxed takes the full id of a thread")
+	} else if client.Server.PlatformFamily == "windows" {
+		return fault.Unsupported.Errorf("--unsandboxed needs a host with a POSIX shell")
+	}
+	read, err := appserver.ThreadRead.Call(ctx, client, appserver.ThreadReadParams{ThreadID: id})
+	if err != nil {
+		return err
+	}
+	if status := read.Thread.Status.Type; status != appserver.StatusIdle && status != appserver.StatusSystemError {
+		return fault.Refused.Errorf("--unsandboxed needs a thread that is loaded and idle, and this one is %s", status)
+	}
+	_, err = appserver.ThreadResume.Call(ctx, client, appserver.ThreadResumeParams{ThreadID: id, ExcludeTurns: true})
+	return err
+}
