@@ -33,6 +33,8 @@ func (a Address) String() string {
 		return a.Name
 	case a.Host == Cloud && IsID(a.Name):
 		return durablePrefix + a.Name
+	case strings.Contains(a.Host, ":"): // a host that only a link can name
+		return threadLink + a.Name + "?hostId=" + url.QueryEscape(a.Host)
 	}
 	return a.Host + ":" + a.Name
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"cx/lib/fault"
 )
@@ -188,8 +189,21 @@ func (l Log[T]) bodyOf(file *os.File) (*body, error) {
 	return b, nil
 }
 
+// blocks saves a query that opens many logs from faulting in fresh memory for each.
+var blocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
+
+func (b *body) Close() error {
+	if cap(b.buf) >= blockSize {
+		blocks.Put((*[blockSize]byte)(b.buf[:blockSize]))
+	}
+	return b.File.Close()
+}
+
 // block returns bytes that are valid until the next call.
 func (b *body) block(from, to int64) ([]byte, error) {
+	if b.buf == nil {
+		b.buf = blocks.Get().(*[blockSize]byte)[:]
+	}
 	if int64(cap(b.buf)) < to-from {
 		b.buf = make([]byte, to-from)
 	}
