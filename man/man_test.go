@@ -166,3 +166,5 @@ func jsonFields(expr ast.Expr, types map[string]ast.Expr) (names []string) {
 	}
 	return names
 }
+
+func TestScripts(t *testing.T) { codextest.Run(t) }
