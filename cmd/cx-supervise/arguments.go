@@ -40,17 +40,28 @@ type commandArguments struct {
 
 // resolve returns the address that an argument means. A full address on another
 // host needs no connection, so its records can be read while that host is down.
-func resolve(ctx context.Context, tool *cli.Tool, arg string) (address.Address, error) {
+func resolve(ctx context.Context, tool *cli.Tool, arg string) (resolved address.Address, err error) {
 	if parsed, err := address.Parse(tool.Home, arg); err != nil || parsed.Host != address.Local && address.IsID(parsed.Name) {
 		return parsed, err
 	}
+	err = withThread(ctx, tool, arg, func(thread hosts.Thread) error {
+		if resolved = thread.Address; thread.IsPath() {
+			return fault.Usage.Errorf("%s is a file, and no thread of this Codex home", arg)
+		}
+		return nil
+	})
+	return resolved, err
+}
+
+// withThread lets use read a thread, and then lets go of its host.
+func withThread(ctx context.Context, tool *cli.Tool, arg string, use func(hosts.Thread) error) error {
 	all := hosts.New(tool.Home)
 	defer all.Close()
 	thread, err := all.Resolve(ctx, arg)
-	if err == nil && thread.IsPath() {
-		err = fault.Usage.Errorf("%s is a file, and no thread of this Codex home", arg)
+	if err != nil {
+		return err
 	}
-	return thread.Address, err
+	return use(thread)
 }
 
 // textOf returns a TEXT argument or, for "-", all of stdin.

@@ -111,7 +111,7 @@ func (c *checkpoint) look(ctx context.Context, tool *cli.Tool) (current, saved *
 
 // remember saves the manifest, unless the saved one is as good.
 func (c *checkpoint) remember(dir home.Dir, current, saved *tree.Snapshot) {
-	if c.Host == address.Local && (current.Digest != saved.Digest || saved.Unsettled() || len(current.Differences(saved, true)) > 0) {
+	if c.Host == address.Local && (current.Digest != saved.Digest || current.Stamps != saved.Stamps || saved.Unsettled()) {
 		_ = current.Save(c.file(dir, "manifest")) // without it, the next look is only slower
 	}
 }

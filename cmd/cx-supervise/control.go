@@ -154,7 +154,7 @@ func (c *pauseCommand) Run(ctx context.Context, tool *cli.Tool) error {
 		}
 		err = errors.Join(err, report(tool, name))
 	}
-	return err
+	return errors.Join(err, withdrawQueued(ctx, tool, paused))
 }
 
 type resumeCommand struct{ targets }
@@ -186,48 +186,47 @@ type stopCommand struct {
 }
 
 func (c *stopCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	var made []string
+	var stopped, made []string
 	err := c.each(ctx, tool, func(name string) error {
 		family, err := stopFamily(ctx, tool.Home, name)
 		for _, s := range family {
-			made = append(made, s.Made...)
+			stopped, made = append(stopped, s.Name), append(made, s.Made...)
 			err = errors.Join(err, tool.Out.Write(describe(tool.Home, s)))
 		}
 		return err
 	})
-	if c.KeepThreads {
+	if err = errors.Join(err, withdrawQueued(ctx, tool, stopped)); c.KeepThreads {
 		return err
 	}
-	all := hosts.New(tool.Home)
-	defer all.Close()
 	for _, thread := range slices.Compact(slices.Sorted(slices.Values(made))) {
-		if err := interrupt(ctx, tool, all, thread); err != nil {
+		if err := interrupt(ctx, tool, thread); err != nil {
 			tool.Fail(thread, fault.KindOf(err).Errorf("the supervisor is stopped, but its thread %s may still be running: %w", thread, err))
 		}
 	}
 	return err
 }
 
-// interrupt ends a thread's turn, if one is running.
-func interrupt(ctx context.Context, tool *cli.Tool, all *hosts.Hosts, address string) error {
-	busy := func() (bool, error) {
-		thread, err := all.Resolve(ctx, address)
-		if errors.Is(err, fault.NotFound) {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
+func busy(ctx context.Context, tool *cli.Tool, address string) (running bool, err error) {
+	err = withThread(ctx, tool, address, func(thread hosts.Thread) error {
 		status, err := thread.Source.Status(ctx, thread.Address.Name)
-		return err == nil && status.Status.Busy(), err
-	}
-	if running, err := busy(); !running {
+		running = err == nil && status.Status.Busy()
+		return err
+	})
+	return running, err
+}
+
+// interrupt ends a thread's turn, if one is running.
+func interrupt(ctx context.Context, tool *cli.Tool, address string) error {
+	if running, err := busy(ctx, tool, address); errors.Is(err, fault.NotFound) {
+		return nil
+	} else if !running {
 		return err
 	}
 	_, failure := send(ctx, tool, &record.Message{Thread: address, Interrupt: true})
 	if failure == nil {
 		return nil
 	}
-	if running, err := busy(); err == nil && !running {
+	if running, err := busy(ctx, tool, address); err == nil && !running {
 		return nil // the turn ended by itself
 	}
 	return failure

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"cx/lib/delivery"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/gate"
@@ -160,7 +161,7 @@ type sendFlags struct {
 	BasedOn string `long:"based-on" value-name:"CURSOR" description:"Refuse if the user or another turn came after this cursor"`
 	Kind    string `long:"kind" value-name:"KIND" description:"review (the default), hypothesis, suggestion or decision"`
 	From    string `long:"from" unquote:"false" value-name:"NAME" description:"Tell the thread who is speaking, if that is no supervisor"`
-	Mode    string `long:"mode" value-name:"MODE" description:"As for cx-send; by default steer for a supervisor, or else auto"`
+	Mode    string `long:"mode" value-name:"MODE" description:"As for cx-send; without it, a supervisor reaches only a running turn"`
 }
 
 // advise stores an instruction and sends it, under the lines of its subject.
@@ -171,8 +172,14 @@ func (d *desk) advise(ctx context.Context, i *instruction, flags sendFlags, subj
 		Thread: d.thread.String(), Key: i.Key, BasedOn: flags.BasedOn, From: flags.From,
 		Kind: cmp.Or(gate.Normal(flags.Kind), gate.Kinds[0]), Mode: flags.Mode,
 	}
-	if gate.Self() != "" {
-		message.Mode = cmp.Or(flags.Mode, "steer") // advice alone should not set a thread going
+	if gate.Self() != "" && flags.Mode == "" {
+		// Advice alone should not set a thread going. Steering alone would not
+		// do, since only the queue reaches a turn that another process runs.
+		if running, err := busy(ctx, d.tool, message.Thread); err != nil {
+			return err
+		} else if !running {
+			return delivery.WrongMode.Errorf("no turn is running; if you are meant to start one, add --mode auto")
+		}
 	}
 	i.Thread, i.Kind, i.Supervisor, i.Time = message.Thread, message.Kind, gate.Self(), now()
 	replaced, err := d.replace(ctx, i)

@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"cx/lib/address"
 	"cx/lib/cli"
 	"cx/lib/delivery"
+	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/gate"
 	"cx/lib/record"
@@ -63,7 +65,7 @@ func (r *leaseRequest) await(ctx context.Context, tool *cli.Tool, l *lease, ttl 
 		if !errors.Is(refusal, fault.Locked) {
 			return refusal
 		} else if pause == firstPause {
-			fmt.Fprintf(os.Stderr, "%s: waiting: %s\n", tool.Name, record.Preview(refusal.Error()))
+			fmt.Fprintf(os.Stderr, "%s: waiting: %s\n", tool.Name, display.OneLine(refusal.Error()))
 		}
 		if err := delivery.Sleep(waiting, pause); errors.Is(err, fault.Timeout) {
 			return fault.Timeout.Errorf("%w: %w", err, refusal)
@@ -139,7 +141,7 @@ func lockForChild(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return file, syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
+	return file, unix.Flock(int(file.Fd()), unix.LOCK_EX)
 }
 
 // runRenewing runs the command, and ends it if the lease is lost.
@@ -157,7 +159,11 @@ func (c *leaseRun) runRenewing(ctx context.Context, tool *cli.Tool, l *lease, s 
 		}
 	})
 	cmd := newChild(c.Args.Command)
-	cmd.Dir, cmd.ExtraFiles = s.cwd, []*os.File{runner}
+	cmd.Dir = s.cwd
+	// ExtraFiles would take descriptor 3, which may be the caller's, such as make's job server.
+	if _, err := unix.FcntlInt(runner.Fd(), unix.F_SETFD, 0); err != nil {
+		return 0, err
+	}
 	return runChild(ctx, cmd)
 }
 

@@ -149,21 +149,18 @@ func (p *pipeline) Sent(label string, since time.Time) ([]rules.Spending, error)
 
 func (p *pipeline) Heard(ctx context.Context, address string) (heard time.Time, err error) {
 	const furthest = 2000 // messages back; more than any budget
-	all := hosts.New(p.tool.Home)
-	defer all.Close()
-	thread, err := all.Resolve(ctx, address)
-	if err != nil {
-		return heard, err
-	}
 	query := source.Query{Detail: source.Detail{Types: record.Types{record.TypeUser}}, Last: furthest}
-	for event, err := range thread.Source.Events(ctx, thread.Address.Name, query) {
-		if err != nil {
-			return heard, err
-		} else if user, ok := event.(*record.User); ok && !gate.FromSupervisor(user.Text) {
-			heard = user.Time
+	err = withThread(ctx, p.tool, address, func(thread hosts.Thread) error {
+		for event, err := range thread.Source.Events(ctx, thread.Address.Name, query) {
+			if err != nil {
+				return err
+			} else if user, ok := event.(*record.User); ok && !gate.FromSupervisor(user.Text) {
+				heard = user.Time
+			}
 		}
-	}
-	return heard, nil
+		return nil
+	})
+	return heard, err
 }
 
 func (p *pipeline) Paused() bool {

@@ -52,18 +52,15 @@ func (f siteFlags) site(ctx context.Context, tool *cli.Tool) (s site, err error)
 	return s, err
 }
 
-func siteOf(ctx context.Context, tool *cli.Tool, arg string) (site, error) {
-	all := hosts.New(tool.Home)
-	defer all.Close()
-	thread, err := all.Resolve(ctx, arg)
-	if err != nil {
-		return site{}, err
-	}
-	described, err := thread.Source.Describe(ctx, thread.Address.Name)
-	if err != nil {
-		return site{}, err
-	}
-	return site{thread.Address.Host, described.Cwd}, nil
+func siteOf(ctx context.Context, tool *cli.Tool, arg string) (s site, err error) {
+	err = withThread(ctx, tool, arg, func(thread hosts.Thread) error {
+		described, err := thread.Source.Describe(ctx, thread.Address.Name)
+		if err == nil {
+			s = site{thread.Address.Host, described.Cwd}
+		}
+		return err
+	})
+	return s, err
 }
 
 // runRemotely runs a command under another host's sandbox, and writes its output

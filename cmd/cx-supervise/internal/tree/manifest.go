@@ -14,7 +14,7 @@ import (
 // name what changed. It proves nothing, so one that is lost or cannot be read
 // costs only time. It is binary because decoding JSON would take longer than the scan.
 //
-// It holds the mark, a line with the digest, the files and a checksum. A file
+// It holds the mark, a line for each of the two digests, the files and a checksum. A file
 // is its path and link, each ended by a zero byte, then its sum, then six numbers.
 const (
 	manifestMark = "cx manifest 1\n"
@@ -23,7 +23,7 @@ const (
 
 // Save writes the manifest of a snapshot.
 func (s *Snapshot) Save(path string) error {
-	data := append(make([]byte, 0, 2*fixedBytes*len(s.Files)), manifestMark+s.Digest+"\n"...)
+	data := append(make([]byte, 0, 2*fixedBytes*len(s.Files)), manifestMark+s.Digest+"\n"+s.Stamps+"\n"...)
 	for i := range s.Files {
 		f, settled := &s.Files[i], uint64(0)
 		if f.Settled {
@@ -39,7 +39,7 @@ func (s *Snapshot) Save(path string) error {
 	return store.WriteFile(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
 }
 
-// Load returns the digest and the files in a manifest, or an empty snapshot.
+// Load returns the digests and the files in a manifest, or an empty snapshot.
 func Load(path string) *Snapshot {
 	data, _ := os.ReadFile(path)
 	end := len(data) - crc32.Size
@@ -55,7 +55,8 @@ func decode(data []byte) *Snapshot {
 		return &Snapshot{}
 	}
 	digest, rest, _ := strings.Cut(string(data), "\n")
-	s := &Snapshot{Digest: digest, Files: make([]File, 0, len(rest)/fixedBytes)}
+	stamps, rest, _ := strings.Cut(rest, "\n")
+	s := &Snapshot{Digest: digest, Stamps: stamps, Files: make([]File, 0, len(rest)/fixedBytes)}
 	for rest != "" {
 		var f File
 		f.Path, rest, _ = strings.Cut(rest, "\x00")

@@ -98,7 +98,7 @@ func TestAManifestComesBackWholeOrNotAtAll(t *testing.T) {
 	if err := saved.Save(path); err != nil {
 		t.Fatal(err)
 	}
-	if loaded := Load(path); loaded.Digest != saved.Digest || !reflect.DeepEqual(loaded.Files, saved.Files) {
+	if loaded := Load(path); loaded.Digest != saved.Digest || loaded.Stamps != saved.Stamps || !reflect.DeepEqual(loaded.Files, saved.Files) {
 		t.Errorf("got %+v, want %+v", loaded, saved)
 	}
 	if err := os.Truncate(path, 170); err != nil || Load(path).Files != nil {
@@ -107,7 +107,7 @@ func TestAManifestComesBackWholeOrNotAtAll(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add([]byte("digest\npath\x00link\x00" + strings.Repeat("x", fixedBytes)))
+	f.Add([]byte("digest\nstamps\npath\x00link\x00" + strings.Repeat("x", fixedBytes)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if s := decode(append([]byte(manifestMark), data...)); len(s.Files)*fixedBytes > len(data) {
 			t.Errorf("%d files from %d bytes", len(s.Files), len(data))

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"cx/lib/address"
+	"cx/lib/appserver"
+	"cx/lib/cli"
+	"cx/lib/delivery"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/journal"
+	"cx/lib/record"
+)
+
+// withdrawQueued takes back what these supervisors, and those that they started,
+// have waiting in Codex's queue. It could otherwise start a turn hours from now.
+func withdrawQueued(ctx context.Context, tool *cli.Tool, names []string) error {
+	courier, done := newCourier(tool)
+	defer done()
+	threads, err := courier.Journal.UnsettledThreads()
+	if err != nil {
+		return err
+	}
+	for _, thread := range threads {
+		queued, err := courier.Journal.Queued(ctx, thread)
+		if err != nil {
+			return err
+		}
+		for _, entry := range queued {
+			if err := courier.Journal.LoadText(entry); err != nil {
+				return err
+			}
+			if label, _ := gate.ReadLabel(entry.Text); !inFamily(tool, label.Supervisor, names) {
+				continue
+			}
+			if err := withdraw(ctx, tool, courier, entry); err != nil {
+				tool.Fail(thread, fault.Unknown.Errorf("the supervisor is off, but its queued message %s may still arrive: %w", entry.Key, err))
+			}
+		}
+	}
+	return nil
+}
+
+func inFamily(tool *cli.Tool, name string, heads []string) bool {
+	if name == "" || slices.Contains(heads, name) {
+		return name != ""
+	}
+	s, err := gate.Load(tool.Home, name)
+	return err == nil && inFamily(tool, s.Parent, heads)
+}
+
+// withdraw does nothing to a message that has left the queue.
+func withdraw(ctx context.Context, tool *cli.Tool, courier *delivery.Courier, entry *journal.Entry) error {
+	ctx, cancel := delivery.WithPatience(ctx)
+	defer cancel()
+	thread, err := address.Parse(tool.Home, entry.Thread)
+	if err != nil {
+		return err
+	}
+	release, err := courier.Journal.Hold(ctx, entry.Key) // keeps a hook from taking it meanwhile
+	if err != nil {
+		return err
+	}
+	defer release()
+	items, err := courier.Servers.Queue(ctx, thread)
+	i := slices.IndexFunc(items, func(item appserver.Queued) bool { return item.ClientUserMessageID == record.ClientID(entry.Key) })
+	if i < 0 {
+		return err
+	}
+	client, done, err := courier.Servers.Any(ctx, thread.Host)
+	if err != nil {
+		return err
+	}
+	defer done()
+	result, err := appserver.QueueDelete.Call(ctx, client, appserver.QueuedRef{ThreadID: thread.Name, QueuedSubmissionID: items[i].ID})
+	if err != nil || !result.Deleted {
+		return err
+	}
+	entry, err = courier.Journal.Update(ctx, entry.Key, func(e *journal.Entry) (bool, error) {
+		if e.Arrived() {
+			return false, nil
+		}
+		e.State, e.Reason = record.Dropped, "withdrawn from Codex's queue when its supervisor was switched off"
+		return true, nil
+	})
+	if err != nil {
+		return err
+	}
+	return tool.Out.Write(entry.Receipt())
+}
