@@ -173,12 +173,8 @@ func (d *desk) advise(ctx context.Context, i *instruction, flags sendFlags, subj
 		Kind: cmp.Or(gate.Normal(flags.Kind), gate.Kinds[0]), Mode: flags.Mode,
 	}
 	if gate.Self() != "" && flags.Mode == "" {
-		// Advice alone should not set a thread going. Steering alone would not
-		// do, since only the queue reaches a turn that another process runs.
-		if running, err := busy(ctx, d.tool, message.Thread); err != nil {
+		if err := d.mustBeRunning(ctx); err != nil {
 			return err
-		} else if !running {
-			return delivery.WrongMode.Errorf("no turn is running; if you are meant to start one, add --mode auto")
 		}
 	}
 	i.Thread, i.Kind, i.Supervisor, i.Time = message.Thread, message.Kind, gate.Self(), now()
@@ -199,6 +195,19 @@ func (d *desk) advise(ctx context.Context, i *instruction, flags sendFlags, subj
 		return failure
 	}
 	return cmp.Or(d.tool.Out.Write(receipt), failure)
+}
+
+// mustBeRunning keeps a supervisor's advice from setting a thread going. The mode
+// steer would not do, since only the queue reaches a turn that another process runs.
+func (d *desk) mustBeRunning(ctx context.Context) error {
+	if running, err := busy(ctx, d.tool, d.thread.String()); running || err != nil {
+		return err
+	}
+	self, err := gate.Load(d.tool.Home, gate.Self())
+	if err != nil {
+		return err
+	}
+	return cmp.Or(self.Refusal(), delivery.WrongMode.Errorf("no turn is running; if you are meant to start one, add --mode auto"))
 }
 
 // file stores a new instruction. A retry keeps the one that was sent, and its time of expiry.

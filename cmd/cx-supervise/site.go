@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"os"
+	"os/signal"
 	"path"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"cx/cmd/cx-supervise/internal/tree"
@@ -66,6 +69,8 @@ func siteOf(ctx context.Context, tool *cli.Tool, arg string) (s site, err error)
 // runRemotely runs a command under another host's sandbox, and writes its output
 // when it has ended. An error of the kind [fault.Unknown] means that it may still run.
 func (s site) runRemotely(ctx context.Context, tool *cli.Tool, argv []string, timeout time.Duration, output io.Writer) (status int, err error) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM) // cx-remote then has the host end the command
+	defer stop()
 	args := []string{"exec"}
 	if s.cwd != "" {
 		args = append(args, "--cwd="+s.cwd)
