@@ -43,10 +43,10 @@ func ask[R record.Record](ctx context.Context, tool *cli.Tool, input []byte, nam
 	failure := &record.Error{Code: fault.Failed.Code, Message: fmt.Sprintf("%s: %v %s", name, err, &stderr)}
 	for line := range bytes.Lines(output) {
 		switch r := decode(line).(type) {
-		case R:
-			result = r
 		case *record.Error:
 			failure = r
+		case R:
+			result = r
 		}
 	}
 	exit, exited := errors.AsType[*exec.ExitError](err)

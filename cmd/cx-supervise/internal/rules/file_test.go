@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -50,6 +51,19 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 			t.Errorf("text = %q", n.texts[0])
 		}
 	}
+}
+
+func TestTheManualsExample(t *testing.T) {
+	page, err := os.ReadFile("../../../../man/cx-rules.5")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, file, _ := strings.Cut(string(page), "indent\n")
+	file, _, _ = strings.Cut(file, ".Ed")
+	n := newNight(t, file)
+	n.see("agent", `"text":"git push --force"`)
+	n.command("git push origin --force", 0)
+	n.want("0s no-force-push")
 }
 
 func FuzzRead(f *testing.F) {
