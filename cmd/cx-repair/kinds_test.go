@@ -52,11 +52,11 @@ var paginatedCases = []kindCase{
 
 var legacyCases = []kindCase{
 	{harm: "no-header", kinds: "lost_header", symptom: "failed to read"},
+	{harm: "no-header", sql: "DELETE FROM threads WHERE id = '%s'", kinds: "lost_header unlisted", symptom: "not listed"},
 	{harm: "latin1", kinds: "invalid_utf8", symptom: "valid UTF-8"},
 	{harm: "half-rune", kinds: "torn_line", symptom: "valid UTF-8"},
 	{harm: "retry", kinds: "torn_line", symptom: `the history lacks "beta`},
 	{harm: "no-end", kinds: "open_turn", appends: true},
-	{harm: "none", sql: "DELETE FROM threads WHERE id = '%s'", kinds: "unlisted", symptom: "not listed", appends: true},
 }
 
 // TestKinds has Codex show the symptom of each kind of damage, and then judge the cure.

@@ -4,6 +4,7 @@
 package index
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -26,12 +27,22 @@ import (
 // Databases are those of one Codex home. Any of them may be absent.
 type Databases struct {
 	state, history, turnMetadata database
+
+	provider string // the one whose threads Codex lists
 }
 
 // Of returns the databases of a home. They are opened when they are first used.
 func Of(dir home.Dir) *Databases {
-	folder := folderOf(dir)
+	var config struct {
+		SQLiteHome string `toml:"sqlite_home"`
+		Provider   string `toml:"model_provider"`
+	}
+	// Without a file the defaults apply, and with a broken one Codex would not start.
+	text, _ := os.ReadFile(dir.Path("config.toml"))
+	_ = toml.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &config)
+	folder := folderOf(dir, config.SQLiteHome)
 	return &Databases{
+		provider:     cmp.Or(config.Provider, "openai"),
 		state:        database{schema: stateSchema, folder: folder},
 		history:      database{schema: historySchema, folder: folder},
 		turnMetadata: database{schema: turnMetadataSchema, folder: folder},
@@ -39,19 +50,13 @@ func Of(dir home.Dir) *Databases {
 }
 
 // folderOf returns where Codex keeps a home's databases.
-func folderOf(dir home.Dir) string {
-	var config struct {
-		SQLiteHome string `toml:"sqlite_home"`
-	}
-	if text, _ := os.ReadFile(dir.Path("config.toml")); strings.Contains(string(text), "sqlite_home") {
-		_ = toml.Unmarshal([]byte(strings.TrimPrefix(string(text), "\uFEFF")), &config) // Codex would not start
-	}
-	if rest, ok := strings.CutPrefix(config.SQLiteHome, "~/"); ok {
+func folderOf(dir home.Dir, configured string) string {
+	if rest, ok := strings.CutPrefix(configured, "~/"); ok {
 		return filepath.Join(os.Getenv("HOME"), rest)
-	} else if config.SQLiteHome != "" && !filepath.IsAbs(config.SQLiteHome) {
-		return dir.Path(config.SQLiteHome)
+	} else if configured != "" && !filepath.IsAbs(configured) {
+		return dir.Path(configured)
 	}
-	folder, _ := filepath.Abs(cmp.Or(config.SQLiteHome, strings.TrimSpace(os.Getenv("CODEX_SQLITE_HOME")), string(dir)))
+	folder, _ := filepath.Abs(cmp.Or(configured, strings.TrimSpace(os.Getenv("CODEX_SQLITE_HOME")), string(dir)))
 	return folder
 }
 

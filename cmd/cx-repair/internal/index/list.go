@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -85,7 +86,7 @@ func (d *Databases) List(ctx context.Context, l Listing) error {
 		{"source", l.Source, ""},
 		{"originator", optional(l.Originator), ""},
 		{"cli_version", l.Version, ""},
-		{"model_provider", l.Provider, ""},
+		{"model_provider", cmp.Or(l.Provider, d.provider), ""},
 		{"model", optional(l.Model), ""},
 		{"cwd", l.Cwd, ""},
 		{"sandbox_policy", l.Sandbox, ""},

@@ -112,7 +112,7 @@ func (e *exam) row(name string) index.Listing {
 		Created: e.Header.Created, Updated: e.Info.ModTime(),
 		Source:     cmp.Or(survey.Stored(e.Meta.Get("source")), "vscode"), // Codex's own default
 		Originator: e.Meta.Text("originator"), Version: e.Header.Version,
-		Provider: cmp.Or(e.Provider, e.Meta.Text("model_provider"), "openai"), Model: e.Model, Cwd: cmp.Or(e.Cwd, e.Header.Cwd),
+		Provider: cmp.Or(e.Provider, e.Meta.Text("model_provider")), Model: e.Model, Cwd: cmp.Or(e.Cwd, e.Header.Cwd),
 		Sandbox: cmp.Or(e.Sandbox, `{"type":"read-only"}`), Approval: cmp.Or(e.Approval, "on-request"),
 		Name: name, Preview: e.FirstMessage,
 	}
