@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cx/lib/address"
+	"cx/lib/delivery"
 	"cx/lib/fault"
 	"cx/lib/journal"
 	"cx/lib/notify"
@@ -85,6 +86,17 @@ func (p *parcel) follow(ctx context.Context) <-chan struct{} {
 	}
 	changes, _ := notify.Changes(ctx, p.Journal.FeedPath()) // without it, we look at intervals
 	return changes
+}
+
+// awaitArrival gives the history a short while to show a message.
+func (s *sender) awaitArrival(ctx context.Context, e *journal.Entry, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for pause := time.Millisecond; s.Glance(ctx, e) == nil && !e.Arrived(); pause = min(2*pause, patience/20) {
+		if delivery.Sleep(ctx, pause) != nil {
+			return
+		}
+	}
 }
 
 func (s *sender) addressOf(e *journal.Entry) (address.Address, error) {

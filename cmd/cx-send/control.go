@@ -52,12 +52,11 @@ func (s *sender) interrupt(ctx context.Context, r *request) (*record.Status, err
 	switch {
 	case plan.Status == nil:
 		return nil, err
-	case errors.Is(err, delivery.ErrNothingToSteer) && plan.Status.Status != record.Unknown:
+	case errors.Is(err, delivery.ErrNothingToSteer) && plan.Status.Status != record.Unknown,
+		err != nil && plan.Status.LastTurn != record.TurnStarted:
 		return plan.Status, nil
-	case err != nil && (plan.Status.Status.Busy() || plan.Status.Status == record.Unknown):
-		return nil, fault.Unreachable.Errorf("the shared server does not run this turn; interrupt it in the program that does")
 	case err != nil:
-		return plan.Status, nil
+		return nil, fault.Unreachable.Errorf("the shared server does not run this turn; interrupt it in the program that does")
 	}
 	turn := plan.Status.Turn
 	if err := s.checkFresh(ctx, r); err != nil {
@@ -82,12 +81,7 @@ func (s *sender) awaitOwnTurns(ctx context.Context, r *request) error {
 		return err
 	}
 	if e := entries[len(entries)-1]; e.State == record.Accepted && e.Route != journal.Steer && e.Route != journal.Hook {
-		const longest = 2 * time.Second
-		ctx, cancel := context.WithTimeout(ctx, longest)
-		defer cancel()
-		for !e.Arrived() && s.Glance(ctx, e) == nil && delivery.Sleep(ctx, 5*time.Millisecond) == nil {
-			continue
-		}
+		s.awaitArrival(ctx, e, 2*time.Second)
 	}
 	return nil
 }

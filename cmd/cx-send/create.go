@@ -45,33 +45,37 @@ func (t *trip) makeThread(ctx context.Context, pass *gate.Pass) error {
 	if err != nil {
 		return err
 	}
-	found := t.entry.Thread != ""
-	if found {
-		if _, err := t.Plan(ctx, t.target, delivery.Auto); errors.Is(err, fault.NotFound) {
-			found = false
-		} else if err != nil {
-			return err
-		}
+	found, err := t.findThread(ctx)
+	if err == nil && !found {
+		err = t.startThread(ctx, client)
 	}
-	if !found {
-		if err := t.startThread(ctx, client); err != nil || t.entry.Thread == "" {
-			return err
-		}
-	}
-	if err := pass.Made(ctx, t.entry.Thread); err != nil && !t.left {
+	if err != nil || t.entry.Thread == "" {
 		return err
-	} else if t.left {
-		return nil
 	}
-	if t.Name != "" && t.target.Host != address.Pty {
-		if _, err := appserver.ThreadSetName.Call(ctx, client, appserver.ThreadSetNameParams{ThreadID: t.target.Name, Name: t.Name}); err != nil {
-			return err
-		}
+	if err := pass.Made(ctx, t.entry.Thread); t.left {
+		return nil // an error would say that it has not
+	} else if err != nil {
+		return err
 	}
-	if found {
-		return t.verify(ctx)
+	if t.Name != "" {
+		_, err = appserver.ThreadSetName.Call(ctx, client, appserver.ThreadSetNameParams{ThreadID: t.target.Name, Name: t.Name})
 	}
-	return nil
+	if err == nil && found {
+		err = t.verify(ctx)
+	}
+	return err
+}
+
+// findThread reports whether an earlier run made a thread that has not vanished.
+func (t *trip) findThread(ctx context.Context) (bool, error) {
+	if t.entry.Thread == "" {
+		return false, nil
+	}
+	_, err := t.Plan(ctx, t.target, delivery.Auto)
+	if errors.Is(err, fault.NotFound) {
+		return false, nil
+	}
+	return true, err
 }
 
 func (t *trip) startThread(ctx context.Context, client *appserver.Client) error {
@@ -81,7 +85,8 @@ func (t *trip) startThread(ctx context.Context, client *appserver.Client) error 
 	}
 	e := t.entry
 	e.Thread, e.Cursor, e.Route, e.Note = "", "", journal.Turn, ""
-	if t.target.Host == address.Cloud { // a task is made together with its first message
+	withMessage := t.target.Host == address.Cloud // it may make a task only together with its first message
+	if withMessage {
 		params.Name, params.Input, params.ClientUserMessageID = t.Name, t.input(), record.ClientID(t.Key)
 		e.State, e.Reason, e.Unprovable = record.Unproven, "the cloud may have made a task; look with cx-read --host cloud", true
 		if err := t.begin(ctx); err != nil {
@@ -89,13 +94,13 @@ func (t *trip) startThread(ctx context.Context, client *appserver.Client) error 
 		}
 	}
 	started, err := startThread.Call(ctx, client, params)
-	if t.left = params.Input != nil && !delivery.Declined(err) && (err != nil || started.InputTaken); err != nil {
-		if t.left {
+	if err != nil {
+		if t.left = withMessage && !delivery.Declined(err); t.left {
 			return nil
 		}
 		return err
 	}
-	t.target.Name, t.subscriber = started.Thread.ID, client
+	t.target.Name, t.subscriber, t.left = started.Thread.ID, client, started.InputTaken
 	e.Thread, e.Unprovable = t.target.String(), false
 	if t.left {
 		e.State, e.Reason = record.Accepted, ""
@@ -108,11 +113,12 @@ func (t *trip) startThread(ctx context.Context, client *appserver.Client) error 
 
 // checkPlace refuses settings that the host would silently ignore.
 func (r *request) checkPlace() error {
-	if r.target.Host != address.Cloud && (r.Environment != "" || r.Branch != "" || r.Attempts != 0) {
+	switch host := r.target.Host; {
+	case host != address.Cloud && (r.Environment != "" || r.Branch != "" || r.Attempts != 0):
 		return fault.Usage.Errorf("--environment, --branch and --attempts go with --host cloud")
-	} else if r.target.Host != address.Local && r.Cwd != "" && !filepath.IsAbs(r.Cwd) {
+	case host != address.Local && r.Cwd != "" && !filepath.IsAbs(r.Cwd):
 		return fault.Usage.Errorf("the folder on another host must be an absolute path, not %q", r.Cwd)
-	} else if r.target.Host == address.Local && r.Project == "" {
+	case host == address.Local && r.Project == "":
 		if info, err := os.Stat(cmp.Or(r.Cwd, ".")); err != nil || !info.IsDir() {
 			return fault.NotFound.Errorf("%s is not a folder; make it first", cmp.Or(r.Cwd, "."))
 		}

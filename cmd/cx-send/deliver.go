@@ -54,15 +54,17 @@ func (s *sender) deliver(ctx context.Context, r *request) (rest func()) {
 // seeThrough goes on from a send that ended in err.
 func (p *parcel) seeThrough(ctx context.Context, err error) error {
 	for {
-		if errors.Is(err, errLater) {
+		switch {
+		case errors.Is(err, errLater):
 			if err := delivery.Sleep(ctx, time.Second); err != nil {
-				return p.giveUp(ctx, fmt.Errorf("%w: %w", errLater, err))
+				return fmt.Errorf("%w: %w", errLater, err)
 			}
-		} else if err != nil || !p.mustWait() {
+		case err != nil || !p.mustWait():
 			return err
-		} else {
-			retried := !p.left && p.entry.State == record.Unproven
-			if err := p.await(ctx); err != nil || !retried || !p.entry.Resendable() {
+		default:
+			// Only a retry that found its key unknown sends once absence is proven.
+			retry := !p.left && p.entry.State == record.Unproven
+			if err := p.await(ctx); err != nil || !retry || !p.entry.Resendable() {
 				return err
 			}
 		}
@@ -142,20 +144,19 @@ func (p *parcel) tend(ctx context.Context) error {
 // giveUp records that the message has not left, because of err. A guard's refusal
 // and a wrong address leave the key free for another message.
 func (p *parcel) giveUp(ctx context.Context, err error) error {
-	e := p.entry
+	e, kind := p.entry, fault.KindOf(err)
 	e.State, e.Reason, e.Note = record.NotSent, err.Error(), ""
-	refused := fault.KindOf(err).Exit == fault.ExitRefused || errors.Is(err, fault.NotFound) || errors.Is(err, fault.Usage)
-	if p.DryRun || errors.Is(err, errLater) && ctx.Err() == nil {
-		return err
-	}
-	if p.begun {
+	switch {
+	case p.begun:
 		p.Learn(ctx, e, func(e *journal.Entry) bool {
 			if !e.Arrived() {
 				e.State, e.Reason = record.NotSent, err.Error()
 			}
 			return !e.Arrived()
 		})
-	} else if !refused && !errors.Is(err, errLater) {
+	case p.DryRun || errors.Is(err, errLater):
+	case kind.Exit == fault.ExitRefused || kind == fault.NotFound || kind == fault.Usage:
+	default:
 		e.Route = ""
 		_ = p.begin(context.WithoutCancel(ctx)) // the receipt is true without it
 	}

@@ -83,10 +83,11 @@ func (t *trip) try(ctx context.Context) error {
 	e := t.entry
 	e.Route, e.Cursor = plan.Route, plan.Status.Cursor
 	e.Turn, e.LastChance, e.TextDigest, e.Note, e.Unprovable = "", "", "", "", false
-	if plan.Route == journal.Inbox {
+	switch plan.Route {
+	case journal.Inbox:
 		e.State, e.Reason = record.Queued, plan.Why
 		return t.begin(ctx)
-	} else if plan.Route == journal.UI {
+	case journal.UI:
 		return t.typeIn(ctx, plan)
 	}
 	client, done, err := t.clientFor(ctx, plan.Route)

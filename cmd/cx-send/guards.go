@@ -44,9 +44,10 @@ func overtakes(event record.Event) (news string) {
 			return "the user has spoken"
 		}
 	case *record.Turn:
-		if event.State == record.TurnStarted {
+		switch event.State {
+		case record.TurnStarted:
 			return "another turn has started"
-		} else if event.State == record.TurnInterrupted {
+		case record.TurnInterrupted:
 			return "the turn was interrupted"
 		}
 	}
