@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -55,6 +56,7 @@ func runScripts(t *testing.T, dir, harness string) {
 		"kill-couriers":      codextest.Define("", 0, killCouriers),
 		"await-draft":        codextest.Define("NAME TEXT", 2, awaitDraft),
 		"await-conversation": codextest.Define("NAME OLD", 2, awaitConversation),
+		"await-model":        codextest.Define("TEXT", 1, awaitModel),
 		"await-errands":      codextest.Define("COUNT", 1, awaitErrands),
 		"mcp":                codextest.Define("CLIENT TOOL JSON", 3, callTool),
 	})
@@ -73,6 +75,12 @@ func awaitErrands(c codextest.Call) error {
 	return codextest.Until(c.Ctx, func() (bool, error) {
 		open, err := errand.Open(c.Script.Dir)
 		return strconv.Itoa(len(open)) == c.Args[0], err
+	})
+}
+
+func awaitModel(c codextest.Call) error {
+	return codextest.Until(c.Ctx, func() (bool, error) {
+		return slices.ContainsFunc(c.Script.Model.Requests(), func(r codextest.Request) bool { return strings.Contains(r.Prompt, c.Args[0]) }), nil
 	})
 }
 

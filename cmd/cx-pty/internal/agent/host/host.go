@@ -89,7 +89,7 @@ func (h *host) look(ctx context.Context, id string) (view, error) {
 	if t.tell(s); s.Closed {
 		return h.look(ctx, id)
 	}
-	if h.server.Wants(appserver.NotifyThreadStatus) {
+	if s.Alive() && h.server.Wants(appserver.NotifyThreadStatus) {
 		t.follow()
 	}
 	return view{t, s}, nil

@@ -27,14 +27,14 @@ type thread struct {
 	subscribed bool
 }
 
-// follow tells the client of each change, until the terminal is closed.
+// follow tells the client of each change, until the harness ends.
 func (t *thread) follow() {
 	if t.following.Swap(true) {
 		return
 	}
 	go func() {
-		_, err := t.agent.Until(t.host.life, func(s *agent.Snapshot) bool { t.tell(s); return false })
-		t.following.Store(err == nil) // after a failure, the next request tries again
+		defer t.following.Store(false)
+		_, _ = t.agent.Until(t.host.life, func(s *agent.Snapshot) bool { t.tell(s); return false }) // the next request tries again
 	}()
 }
 

@@ -30,7 +30,7 @@ type claude struct {
 	prompted time.Time // when it came
 	answered bool      // the model has ended its reply to it
 	queued   int       // messages that were typed during a turn and wait for the model
-	dequeued bool      // one of them is about to become a prompt
+	dequeued int       // those that are about to become prompts
 	calls    map[string]gjson.Result
 	goal     string
 }
@@ -85,7 +85,7 @@ func (c *claude) hookAnswer() *string {
 	data, _ := os.ReadFile(c.stopAt) // absent until a turn ends
 	stop := gjson.ParseBytes(data)
 	// With a goal or a waiting message, the turn goes on after the hook.
-	if c.queued > 0 || c.dequeued || c.goal != "" || c.prompt == "" || stop.Get("prompt_id").Str != c.prompt {
+	if c.queued+c.dequeued > 0 || c.goal != "" || c.prompt == "" || stop.Get("prompt_id").Str != c.prompt {
 		return nil
 	}
 	return new(stop.Get("last_assistant_message").Str)
@@ -131,11 +131,15 @@ func (c *claude) userLine(line gjson.Result) {
 		c.end(appserver.Interrupted, nil)
 	case typed || line.Get("turnOrigin").Exists():
 		// A message that came too late to steer its turn goes on with that turn.
-		if !c.dequeued || c.open() == nil {
+		source := line.Get("promptSource").Str
+		if source == "typed" {
+			c.dequeued = 0
+		}
+		if source != "queued" && c.dequeued == 0 || c.open() == nil {
 			c.end(c.unmarkedEnd(), nil)
 			c.begin(line.Get("uuid").Str)
 		}
-		c.prompt, c.prompted, c.answered, c.dequeued = line.Get("promptId").Str, c.now, false, false
+		c.prompt, c.prompted, c.answered, c.dequeued = line.Get("promptId").Str, c.now, false, max(0, c.dequeued-1)
 		if typed {
 			c.userContent(content)
 		}
@@ -239,7 +243,7 @@ func claudeChange(call, result gjson.Result) []appserver.FileChange {
 func (c *claude) systemLine(line gjson.Result) {
 	switch line.Get("subtype").Str {
 	case "turn_duration":
-		if c.queued == 0 && !c.dequeued {
+		if c.queued+c.dequeued == 0 {
 			c.end(appserver.Completed, nil)
 		}
 	case "compact_boundary":
@@ -263,7 +267,7 @@ func (c *claude) queueLine(line gjson.Result) {
 	case "enqueue":
 		c.queued++
 	case "dequeue":
-		c.queued, c.dequeued = max(0, c.queued-1), true
+		c.queued, c.dequeued = max(0, c.queued-1), c.dequeued+1
 	case "remove":
 		c.queued = max(0, c.queued-1)
 	default: // the user took them all back
