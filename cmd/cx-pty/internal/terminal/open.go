@@ -118,7 +118,8 @@ func (t *Terminal) start(dir home.Dir, spec Spec) error {
 	}
 	holder := exec.Command(self, HoldCommand, "--home", string(dir))
 	holder.Dir, holder.Stdin = t.Dir, bytes.NewReader(input)
-	holder.Env = []string{"GOMAXPROCS=1"} // one terminal's work is serial, and threads cost memory
+	// There may be hundreds of holders, each with serial work and a tiny heap.
+	holder.Env = []string{"GOMAXPROCS=1", "GOGC=25"}
 	holder.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	output, err := holder.StdoutPipe()
 	if err != nil {
