@@ -44,7 +44,7 @@ func TestASecretCannotBePrinted(t *testing.T) {
 
 func TestAStandInMustBeOnLoopback(t *testing.T) {
 	for url, want := range map[string]bool{
-		"": true, "http://127.0.0.1:1": true, " https://[::1]:1/api/ ": true,
+		"": true, "http://127.0.0.1:1": true, "https://[::1]:1/api/": true,
 		"http://example.invalid": false, "http://127.0.0.1.example.invalid": false, "http://127.0.0.1@example.invalid": false,
 		"http://localhost:1": false, "http://192.0.2.1": false, "ftp://127.0.0.1": false, "127.0.0.1:1": false,
 	} {

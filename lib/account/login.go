@@ -63,8 +63,8 @@ func (l *Login) borrow(ctx context.Context) (Token, error) {
 	defer cancel()
 	status, err := l.ask(ctx)
 	switch {
-	case err != nil:
-		return Token{}, fault.KindOf(err).Errorf("ask Codex for its login: %v", err) //nolint:errorlint // ErrNoReply must not be taken for the caller's own request
+	case err != nil: // not wrapped, or its ErrNoReply would pass for that of the caller's own request
+		return Token{}, fault.KindOf(err).Errorf("ask Codex for its login: %v", err)
 	case status.Method == "" || status.Token.Reveal() == "":
 		return Token{}, ErrLogin.Errorf("Codex is not logged in to ChatGPT; run `codex login`")
 	case status.Method != "chatgpt" && status.Method != "chatgptAuthTokens":

@@ -67,7 +67,7 @@ func AwaitState(ctx context.Context, dir home.Dir, wanted func(State) bool) erro
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
-			return errors.Join(errors.New("Desktop's saved state does not show the thread in the project"), err)
+			return errors.Join(errors.New("its saved state does not show the thread in the project"), err)
 		}
 	}
 }

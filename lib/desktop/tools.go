@@ -105,7 +105,7 @@ func (t *Tools) Call(ctx context.Context, method string, params, result any) err
 	sent := request{"2.0", rand.Text(), method, params}
 	text, err := t.exchange(ctx, sent)
 	if err != nil {
-		return fmt.Errorf("Desktop's %s: %w", method, err)
+		return fmt.Errorf("%s in Desktop: %w", method, err)
 	}
 	var reply appserver.Message
 	switch {
@@ -119,7 +119,7 @@ func (t *Tools) Call(ctx context.Context, method string, params, result any) err
 		}
 		err = fmt.Errorf("%w: %w", appserver.ErrNoReply, err)
 	}
-	return fmt.Errorf("Desktop's %s: %w", method, err)
+	return fmt.Errorf("%s in Desktop: %w", method, err)
 }
 
 func (t *Tools) exchange(ctx context.Context, request any) (string, error) {
@@ -166,12 +166,12 @@ func (t *Tools) Use(ctx context.Context, caller appserver.TurnRef, tool string, 
 		return err
 	}
 	if len(reply.Content) != 1 {
-		return fmt.Errorf("Desktop's %s: unexpected reply: contentItems has %d entries", tool, len(reply.Content))
+		return fmt.Errorf("%s in Desktop: unexpected reply: contentItems has %d entries", tool, len(reply.Content))
 	} else if !reply.Success {
-		return fmt.Errorf("Desktop's %s failed: %.200s", tool, reply.Content[0].Text)
+		return fmt.Errorf("%s in Desktop failed: %.200s", tool, reply.Content[0].Text)
 	}
 	if err := json.Unmarshal([]byte(reply.Content[0].Text), result); err != nil {
-		return fmt.Errorf("Desktop's %s: unexpected reply: %w", tool, err)
+		return fmt.Errorf("%s in Desktop: unexpected reply: %w", tool, err)
 	}
 	return nil
 }

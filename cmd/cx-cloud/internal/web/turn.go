@@ -31,7 +31,8 @@ type events struct {
 	Events []struct {
 		Method string `json:"method"`
 		Params struct {
-			Item json.RawMessage `json:"item"` // of many kinds, of which two are shown
+			Item          json.RawMessage `json:"item"` // of many kinds, of which two are shown
+			CompletedAtMs int64           `json:"completedAtMs"`
 		} `json:"params"`
 	} `json:"events"`
 }
@@ -72,6 +73,15 @@ func (t *turn) translate(question *appserver.Item) appserver.Turn {
 	if ended {
 		out.Items = append(out.Items, t.results()...)
 	}
+	// Few items say when they happened. None may seem older than the one before it.
+	latest := int64(t.CreatedAt * 1000)
+	for i := range out.Items {
+		latest = max(latest, out.Items[i].CompletedAtMs)
+		out.Items[i].CompletedAtMs = latest
+	}
+	if ended {
+		out.CompletedAt = latest / 1000
+	}
 	if out.Status == appserver.Failed {
 		out.Error = &appserver.TurnError{Message: "the task failed, and the cloud gives no reason"}
 		if t.Error != nil && t.Error.Message != "" {
@@ -90,6 +100,7 @@ func (t *turn) progress(ended bool) []appserver.Item {
 		if !shown {
 			continue
 		}
+		item.CompletedAtMs = cmp.Or(item.CompletedAtMs, event.Params.CompletedAtMs)
 		if ended && item.Status == appserver.InProgress {
 			item.Status = appserver.Failed
 		}

@@ -6,7 +6,6 @@ package native
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -64,7 +63,7 @@ func findCaller(ctx context.Context, server *appserver.Client) (caller appserver
 	}
 	last, err := appserver.TurnsList.Call(ctx, server, appserver.TurnsListParams{Paging: appserver.Paging{Limit: 1}, ThreadID: caller.ThreadID, ItemsView: appserver.ViewNone})
 	if err != nil || len(last.Data) == 0 {
-		return caller, errors.Join(fmt.Errorf("Desktop answers only on behalf of a local turn, and %s has none", caller.ThreadID), err)
+		return caller, errors.Join(fault.NotFound.Errorf("Desktop answers only on behalf of a local turn, and %s has none", caller.ThreadID), err)
 	}
 	caller.TurnID = last.Data[0].ID
 	return caller, nil

@@ -64,9 +64,9 @@ func (h *host) read(ctx context.Context, request readRequest) (p page, err error
 	switch {
 	case err != nil:
 	case p.Thread.ID != request.Thread || p.Thread.Host != request.Host:
-		err = fmt.Errorf("Desktop's %s: unexpected reply: thread.id or thread.hostId is not the one asked for", tool)
+		err = fmt.Errorf("%s in Desktop: unexpected reply: thread.id or thread.hostId is not the one asked for", tool)
 	case p.Turns == nil || p.Page.HasMore && (p.Page.Next == "" || p.Page.Next == request.Cursor):
-		err = fmt.Errorf("Desktop's %s: unexpected reply: turns or page.nextCursor is missing or wrong", tool)
+		err = fmt.Errorf("%s in Desktop: unexpected reply: turns or page.nextCursor is missing or wrong", tool)
 	}
 	return p, err
 }

@@ -28,7 +28,7 @@ func (w Wrapper) Relay(ctx context.Context, args []string) error {
 	defer cancel()
 	lock, err := store.Lock(locking, desktop.RelayLock(w.Home))
 	if err != nil {
-		return fmt.Errorf("Desktop has a wrapped server already: %w", err)
+		return fmt.Errorf("another server of Desktop is wrapped already: %w", err)
 	}
 	defer lock.Close()
 	codex, err := w.App.CLI()
@@ -115,7 +115,10 @@ func (w Wrapper) pump(ctx context.Context, socket *appserver.WebSocket, server i
 	go usher.watch(ctx, w.Home)
 	go func() {
 		defer hangUp()
-		for message, err := stdio.Read(); err == nil && usher.forward(message) == nil; message, err = stdio.Read() {
+		for {
+			if message, err := stdio.Read(); err != nil || usher.forward(message) != nil {
+				return
+			}
 		}
 	}()
 	messages := make(chan []byte, backlog)

@@ -97,14 +97,14 @@ func (w Wrapper) Start(ctx context.Context) error {
 	if err := w.App.Launch(ctx, "CODEX_CLI_PATH="+script, "CODEX_HOME="+string(w.Home)); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, 3*patience, errors.New("Desktop has opened, but has not started a server through the wrapper; see cx-repair desktop status"))
+	ctx, cancel := context.WithTimeoutCause(ctx, 3*patience, fault.Failed.Errorf("Desktop has opened, but has not started a server through the wrapper; see cx-repair desktop status"))
 	defer cancel()
 	return Await(ctx, func() (bool, error) {
 		server, err := desktop.Wrapped(w.Home)
 		if !errors.Is(err, desktop.ErrNotWrapped) {
 			return true, err
 		} else if server.Plain != "" {
-			return true, fmt.Errorf("Desktop is running, but with its plain server: %s", server.Plain)
+			return true, fault.Failed.Errorf("Desktop is running, but with its plain server: %s", server.Plain)
 		}
 		return false, nil
 	})
