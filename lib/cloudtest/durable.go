@@ -196,7 +196,8 @@ func (c *Cloud) NewThread(text string) (id string, err error) {
 }
 
 // StartTurn starts a turn of a task or of a durable thread, as another client does, and waits until it shows.
-func (c *Cloud) StartTurn(id, text string) error {
+func (c *Cloud) StartTurn(address, text string) error {
+	id := strings.TrimPrefix(address, "durable_")
 	if strings.HasPrefix(id, "task_") {
 		return c.FollowUp(id, "", text)
 	}

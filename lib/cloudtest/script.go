@@ -34,8 +34,8 @@ import (
 var commands = codextest.Commands{
 	"cloud-start":    define("", 0, func(*script, codextest.Call) error { return nil }),
 	"cloud-new":      define("VAR web|durable TEXT", 3, newThread),
-	"cloud-turn":     define("THREAD TEXT", 2, func(s *script, c codextest.Call) error { return s.StartTurn(idOf(c.Args[0]), c.Args[1]) }),
-	"cloud-await":    define("THREAD", 1, awaitEnd),
+	"cloud-turn":     define("THREAD TEXT", 2, func(s *script, c codextest.Call) error { return s.StartTurn(c.Args[0], c.Args[1]) }),
+	"cloud-await":    define("THREAD", 1, func(s *script, c codextest.Call) error { return s.AwaitEnd(c.Ctx, c.Args[0]) }),
 	"cloud-put":      define("FILE", 1, func(s *script, c codextest.Call) error { return s.PutTask(c.ReadFile(c.Args[0])) }),
 	"cloud-idle":     define("N", 1, idleTasks),
 	"cloud-break":    define("[-n TIMES] ROUTE ACTION [BODY]", 2, breakRoute),
@@ -66,6 +66,9 @@ func Params(t testing.TB, extra ...codextest.Commands) testscript.Params {
 	return params
 }
 
+// Of returns the stand-in of a script that has started one.
+func Of(c codextest.Call) *Cloud { return c.Value(scriptKey{}).(*script).Cloud }
+
 func define(usage string, arguments int, run func(*script, codextest.Call) error) codextest.Command {
 	return codextest.Define(usage, arguments, func(c codextest.Call) error {
 		s := c.Value(scriptKey{}).(*script)
@@ -94,8 +97,6 @@ func (s *script) start(c codextest.Call) (err error) {
 	return nil
 }
 
-func idOf(address string) string { return strings.TrimPrefix(address, "durable_") }
-
 func newThread(s *script, c codextest.Call) error {
 	prefix, start := "", s.NewTask
 	if c.Args[1] == "durable" {
@@ -104,10 +105,6 @@ func newThread(s *script, c codextest.Call) error {
 	id, err := start(c.Args[2])
 	c.Setenv(c.Args[0], prefix+id)
 	return err
-}
-
-func awaitEnd(s *script, c codextest.Call) error {
-	return codextest.Until(c.Ctx, func() (bool, error) { return !s.Running(idOf(c.Args[0])), nil })
 }
 
 func idleTasks(s *script, c codextest.Call) error {

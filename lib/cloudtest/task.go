@@ -2,6 +2,7 @@ package cloudtest
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"cx/lib/appserver"
+	"cx/lib/codextest"
 )
 
 const notifyDiff = "turn/diff/updated"
@@ -185,8 +187,12 @@ func (c *Cloud) advance(event appserver.Message) {
 	r.turn["output_items"] = output
 }
 
-// Running reports whether the last turn of a task or of a durable thread is under way.
-func (c *Cloud) Running(id string) bool {
+// AwaitEnd waits until the last turn of a task or of a durable thread has ended.
+func (c *Cloud) AwaitEnd(ctx context.Context, address string) error {
+	return codextest.Until(ctx, func() (bool, error) { return !c.running(strings.TrimPrefix(address, "durable_")), nil })
+}
+
+func (c *Cloud) running(id string) bool {
 	c.mu.Lock()
 	t := c.task(id)
 	running := t != nil && t.Nodes[t.Current].Turn["turn_status"] == "in_progress"
