@@ -58,7 +58,7 @@ func (l *Login) Reject(token Token) {
 }
 
 func (l *Login) borrow(ctx context.Context) (Token, error) {
-	const patience = 15 * time.Second
+	const patience = time.Minute
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fault.Unreachable.Errorf("no answer in %s", patience))
 	defer cancel()
 	status, err := l.ask(ctx)

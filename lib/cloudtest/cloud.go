@@ -15,6 +15,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,6 +100,17 @@ func (c *Cloud) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return errors.Join(c.violations...)
+}
+
+// Lender writes a program that lends the user's token as Codex does, in a hundredth of the time,
+// and returns its path for CX_CODEX.
+func (c *Cloud) Lender() (string, error) {
+	const script = `#!/bin/sh
+read -r initialize && echo '{"id":1,"result":{}}'
+read -r initialized && read -r request && echo '{"id":2,"result":{"authMethod":"chatgpt","authToken":"%s"}}'
+`
+	path := filepath.Join(c.home.Root, "lender")
+	return path, os.WriteFile(path, fmt.Appendf(nil, script, c.token), 0o700)
 }
 
 // Requests returns the requests so far.

@@ -30,6 +30,7 @@ import (
 //	cloud-requests [ROUTE N]    wait for N more requests of a route; then save those since the
 //	                            last use of this command in requests.json
 //
+// The token comes from [Cloud.Lender], and after "env CX_CODEX=" from the real Codex.
 // A script fails if the stand-in has found a request wrong.
 var commands = codextest.Commands{
 	"cloud-start":    define("", 0, func(*script, codextest.Call) error { return nil }),
@@ -85,7 +86,8 @@ func (s *script) start(c codextest.Call) (err error) {
 	if s.Cloud, err = Start(c.Script.Home); err != nil {
 		return err
 	}
-	for _, variable := range append(s.Env, "CX_CLOUD_POLL=20ms") {
+	lender, err := s.Lender()
+	for _, variable := range append(s.Env, "CX_CLOUD_POLL=20ms", "CX_CODEX="+lender) {
 		name, value, _ := strings.Cut(variable, "=")
 		c.Setenv(name, value)
 	}
@@ -94,7 +96,7 @@ func (s *script) start(c codextest.Call) (err error) {
 			s.t.Fatal(err)
 		}
 	})
-	return nil
+	return err
 }
 
 func newThread(s *script, c codextest.Call) error {

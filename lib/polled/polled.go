@@ -7,6 +7,7 @@ package polled
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"sync"
 	"time"
@@ -119,10 +120,13 @@ func (h *Host) thread(id string) (*thread, error) {
 
 // look returns the thread as it was at most so long ago.
 func (t *thread) look(ctx context.Context, age time.Duration) (sight, error) {
+	oldest := time.Now().Add(-age)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if time.Since(t.seen.at) < age {
+	if t.seen.at.After(oldest) {
 		return t.seen, nil
+	} else if age == 0 {
+		time.Sleep(time.Millisecond) // so that requests which were sent together share this look
 	}
 	at := time.Now()
 	snapshot, err := t.watcher.service.Look(ctx, t.id, t.seen.Snapshot)
@@ -132,16 +136,38 @@ func (t *thread) look(ctx context.Context, age time.Duration) (sight, error) {
 	return t.seen, err
 }
 
-func (h *Host) look(ctx context.Context, id string) (sight, error) {
+// freshness returns how old a snapshot may be with which a reading starts. A client that is told
+// of changes will hear what it lacks. Any other may have heard from elsewhere, and asks only once.
+func (h *Host) freshness() time.Duration {
+	if h.server.Wants(appserver.NotifyThreadStatus) {
+		return h.period
+	}
+	return 0
+}
+
+func (h *Host) look(ctx context.Context, id string, age time.Duration) (sight, error) {
 	t, err := h.thread(id)
 	if err != nil {
 		return sight{}, err
 	}
-	return t.look(ctx, h.period)
+	seen, err := t.look(ctx, age)
+	return seen, failedLook(err)
+}
+
+// failedLook keeps a failure from passing for a refusal, which a client takes to mean that there
+// is no such thread.
+func failedLook(err error) error {
+	switch {
+	case err == nil, errors.Is(err, fault.NotFound):
+		return err
+	case isOutage(err):
+		return fault.Unreachable.Errorf("%w", err)
+	}
+	return &appserver.Error{Code: appserver.CodeInternal, Message: err.Error()}
 }
 
 func (h *Host) read(ctx context.Context, params appserver.ThreadReadParams) (result appserver.ThreadResult, err error) {
-	seen, err := h.look(ctx, params.ThreadID)
+	seen, err := h.look(ctx, params.ThreadID, h.freshness())
 	if err != nil {
 		return result, err
 	}
@@ -153,7 +179,11 @@ func (h *Host) read(ctx context.Context, params appserver.ThreadReadParams) (res
 }
 
 func (h *Host) turns(ctx context.Context, params appserver.TurnsListParams) (none appserver.Page[appserver.Turn], err error) {
-	seen, err := h.look(ctx, params.ThreadID)
+	age := h.period
+	if params.Cursor == "" {
+		age = h.freshness()
+	}
+	seen, err := h.look(ctx, params.ThreadID, age)
 	if err != nil {
 		return none, err
 	}
@@ -161,7 +191,7 @@ func (h *Host) turns(ctx context.Context, params appserver.TurnsListParams) (non
 }
 
 func (h *Host) items(ctx context.Context, params appserver.ItemsListParams) (none appserver.Page[appserver.ItemEntry], err error) {
-	seen, err := h.look(ctx, params.ThreadID)
+	seen, err := h.look(ctx, params.ThreadID, h.period)
 	if err != nil {
 		return none, err
 	}
@@ -171,7 +201,7 @@ func (h *Host) items(ctx context.Context, params appserver.ItemsListParams) (non
 func (h *Host) resume(ctx context.Context, params appserver.ThreadResumeParams) (none appserver.ThreadResult, err error) {
 	t, err := h.thread(params.ThreadID)
 	if err == nil {
-		err = t.watcher.subscribe(ctx, t)
+		err = failedLook(t.watcher.subscribe(ctx, t))
 	}
 	if err != nil {
 		return none, err

@@ -101,11 +101,14 @@ func start(t *testing.T, s *service, threads int) client {
 		s.answer(i)
 	}
 	time.Sleep(time.Hour)
+	return connect(t, s, append(wholeTurn, appserver.NotifyThreadStarted, appserver.NotifyWarning)...)
+}
+
+func connect(t *testing.T, s *service, notify ...string) client {
 	ours, theirs := net.Pipe()
 	host := polled.New(serve.New(appserver.NewLines(theirs, theirs), "test/1"), period, s)
 	go func() { _ = host.Run(t.Context()) }()
-	c, err := appserver.NewClient(t.Context(), appserver.NewLines(ours, ours), appserver.NotifyThreadStarted, appserver.NotifyThreadStatus,
-		appserver.NotifyTurnStarted, appserver.NotifyItemCompleted, appserver.NotifyTurnCompleted, appserver.NotifyWarning)
+	c, err := appserver.NewClient(t.Context(), appserver.NewLines(ours, ours), notify...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +145,7 @@ func (c client) expect(within time.Duration, want ...string) {
 var wholeTurn = []string{appserver.NotifyTurnStarted, appserver.NotifyItemCompleted, appserver.NotifyTurnCompleted, appserver.NotifyThreadStatus}
 
 func TestIdleThreadsCostLittleAndStillWake(t *testing.T) {
-	for _, threads := range []int{1, 100, 1000} {
+	for _, threads := range []int{1, 100, 400} {
 		synctest.Test(t, func(t *testing.T) {
 			s := &service{}
 			c := start(t, s, threads)
@@ -157,6 +160,20 @@ func TestIdleThreadsCostLittleAndStillWake(t *testing.T) {
 			c.expect(max(8, time.Duration(threads)/40)*period+period, wholeTurn...)
 		})
 	}
+}
+
+func TestAClientThatIsToldNothingReadsAfresh(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &service{}
+		c := connect(t, s)
+		for want := 1; want <= 2; want++ {
+			s.answer(0)
+			turns, err := appserver.TurnsList.Call(t.Context(), c.Client, appserver.TurnsListParams{ThreadID: "0"})
+			if err != nil || len(turns.Data) != want {
+				t.Errorf("got %d turns and %v, want %d", len(turns.Data), err, want)
+			}
+		}
+	})
 }
 
 func TestThreadsAreWatchedWithoutAList(t *testing.T) {

@@ -80,7 +80,7 @@ func (t *Threads) Look(ctx context.Context, id string, last polled.Snapshot) (po
 	if err := cmp.Or(err, turns.Wait()); err != nil {
 		return nil, err
 	}
-	for _, turn := range now.turns {
+	for _, turn := range reopen(now.thread.Thread, now.turns) {
 		now.items[turn.ID] = cmp.Or(now.items[turn.ID], new(itemsOnce))
 	}
 	return now, nil

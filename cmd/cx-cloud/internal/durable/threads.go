@@ -70,6 +70,23 @@ func judged(t appserver.Thread, last []appserver.Turn) appserver.Thread {
 	return t
 }
 
+// reopen corrects the last of a thread's turns, in place. For a moment as it starts and as it ends,
+// Codex calls a turn interrupted, with a start and no end. Only one that stays so has really stopped.
+func reopen(t appserver.Thread, turns []appserver.Turn) []appserver.Turn {
+	if len(turns) > 0 && t.UpdatedAt != 0 && !polled.Settled(t, time.Now()) {
+		if last := &turns[len(turns)-1]; last.Status == appserver.Interrupted && last.StartedAt != 0 && last.CompletedAt == 0 {
+			last.Status = appserver.InProgress
+		}
+	}
+	return turns
+}
+
+// lastTurn returns the last of a thread's turns, or none.
+func (t *Threads) lastTurn(ctx context.Context, of appserver.Thread) ([]appserver.Turn, error) {
+	page, err := pageOf[appserver.Turn](ctx, &t.reads, string(appserver.TurnsList), newestTurns(of.ID, "", 1))
+	return reopen(of, page.Data), err
+}
+
 // list yields the rows of one of the service's listings.
 func list[T any](ctx context.Context, l *link, method string, params func(cursor string) any) iter.Seq2[T, error] {
 	return cloud.Pages(method, func(cursor string) ([]T, string, error) {
@@ -122,8 +139,8 @@ func (t *Threads) judge(ctx context.Context, row appserver.Thread) (appserver.Th
 		row.Status = known.(appserver.Thread).Status
 		return row, nil
 	}
-	page, err := pageOf[appserver.Turn](ctx, &t.reads, string(appserver.TurnsList), newestTurns(row.ID, "", 1))
-	if row = judged(row, page.Data); err == nil && row.Status.Type != appserver.StatusActive && polled.Settled(row, time.Now()) {
+	last, err := t.lastTurn(ctx, row)
+	if row = judged(row, last); err == nil && row.Status.Type != appserver.StatusActive && polled.Settled(row, time.Now()) {
 		t.verdicts.Store(row.ID, row)
 	}
 	return row, err

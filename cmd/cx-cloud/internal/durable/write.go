@@ -104,10 +104,7 @@ func (t *Threads) Send(ctx context.Context, message cloud.Message) (string, erro
 	defer t.writes.close()
 	thread, err := t.read(ctx, message.Thread)
 	if err == nil {
-		_, err = thread.environment()
-	}
-	if err == nil {
-		err = t.admit(ctx, message)
+		err = t.admit(ctx, thread, message)
 	}
 	if err != nil {
 		return "", err
@@ -136,12 +133,16 @@ func (t *Threads) Send(ctx context.Context, message cloud.Message) (string, erro
 	return turn, nil
 }
 
-func (t *Threads) admit(ctx context.Context, message cloud.Message) error {
-	last, err := pageOf[appserver.Turn](ctx, &t.reads, string(appserver.TurnsList), newestTurns(message.Thread, "", 1))
+// admit checks that the thread can take the message now.
+func (t *Threads) admit(ctx context.Context, thread thread, message cloud.Message) error {
+	if _, err := thread.environment(); err != nil {
+		return err
+	}
+	last, err := t.lastTurn(ctx, thread.Thread)
 	if err != nil {
 		return err
 	}
-	return message.Admits(last.Data)
+	return message.Admits(last)
 }
 
 // environment returns the one cloud environment in which the thread can take a message.

@@ -1,0 +1,11 @@
+// Package scenarios holds no code, only the tests that every kind of thread must pass alike:
+// local, remote, a web task and a durable thread.
+//
+// Beside the commands of codextest, a script has these, which act as another client would:
+//
+//	given VAR TEXT     start a thread with a first message; sets $VAR to its address
+//	next THREAD TEXT   start another turn
+//	ended THREAD       wait until the last turn has ended
+//
+// $HOST is the value of --host.
+package scenarios

@@ -1,0 +1,94 @@
+package scenarios
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"cx/lib/appserver"
+	"cx/lib/cloudtest"
+	"cx/lib/codextest"
+)
+
+// A place is where the threads of a script run.
+type place interface {
+	start(c codextest.Call, text string) (address string, err error)
+	next(c codextest.Call, address, text string) error
+	ended(c codextest.Call, address string) error
+}
+
+// TestScenarios runs each script in testdata once for each place, after the place's script in testdata/places.
+func TestScenarios(t *testing.T) {
+	for name, at := range map[string]place{"local": server{}, "web": cloud{}, "durable": cloud{durable: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			params := cloudtest.Params(t, codextest.Commands{
+				"given": codextest.Define("VAR TEXT", 2, func(c codextest.Call) error {
+					address, err := at.start(c, c.Args[1])
+					c.Setenv(c.Args[0], address)
+					return err
+				}),
+				"next":  codextest.Define("THREAD TEXT", 2, func(c codextest.Call) error { return at.next(c, c.Args[0], c.Args[1]) }),
+				"ended": codextest.Define("THREAD", 1, func(c codextest.Call) error { return at.ended(c, c.Args[0]) }),
+			})
+			params.Dir = t.TempDir()
+			if err := joinScripts(params.Dir, filepath.Join("testdata", "places", name)); err != nil {
+				t.Fatal(err)
+			}
+			testscript.Run(t, params)
+		})
+	}
+}
+
+func joinScripts(dir, prelude string) error {
+	scripts, _ := filepath.Glob("testdata/*.txtar")
+	head, err := os.ReadFile(prelude)
+	for _, script := range scripts {
+		body, errRead := os.ReadFile(script)
+		err = errors.Join(err, errRead, os.WriteFile(filepath.Join(dir, filepath.Base(script)), slices.Concat(head, body), 0o600))
+	}
+	return err
+}
+
+type cloud struct{ durable bool }
+
+func (p cloud) start(c codextest.Call, text string) (string, error) {
+	if !p.durable {
+		return cloudtest.Of(c).NewTask(text)
+	}
+	id, err := cloudtest.Of(c).NewThread(text)
+	return "durable_" + id, err
+}
+
+func (cloud) next(c codextest.Call, address, text string) error {
+	return cloudtest.Of(c).StartTurn(address, text)
+}
+
+func (cloud) ended(c codextest.Call, address string) error {
+	return cloudtest.Of(c).AwaitEnd(c.Ctx, address)
+}
+
+// server is the shared server of the script's own home, or that of another, which is registered as a host.
+type server struct{ host string }
+
+func (p server) start(c codextest.Call, text string) (string, error) {
+	thread, err := c.Script.Server(c.TestScript).NewThread(c.Ctx, appserver.ThreadStartParams{})
+	if err == nil {
+		err = p.next(c, thread.ID, text)
+	}
+	return strings.TrimPrefix(p.host+":"+thread.ID, ":"), err
+}
+
+func (p server) next(c codextest.Call, address, text string) error {
+	_, err := c.Script.Server(c.TestScript).StartTurn(c.Ctx, strings.TrimPrefix(address, p.host+":"), text)
+	return err
+}
+
+func (p server) ended(c codextest.Call, address string) error {
+	return c.Script.Server(c.TestScript).AwaitIdle(c.Ctx, strings.TrimPrefix(address, p.host+":"))
+}
