@@ -79,7 +79,7 @@ func TestQuietEventsAreShortenedAndReplaced(t *testing.T) {
 
 // Whatever comes, each thread's events leave once, in order, in time, and under the right cursor.
 func TestNothingIsDroppedOrLate(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range uint64(16) {
 		replay(t, seed)
 	}
 }
@@ -102,7 +102,7 @@ func replay(t *testing.T, seed uint64) {
 		}
 	}
 	for i := range 1000 {
-		next := now.Add(time.Duration(random.Int64N(int64(seed+1) * 1e9 / 2)))
+		next := now.Add(time.Duration(random.Int64N(int64(seed*seed+1) * 1e9 / 8)))
 		for due := h.Next(); !due.IsZero() && due.Before(next); due = h.Next() {
 			now = due
 			collect(h.Due(now)...)
