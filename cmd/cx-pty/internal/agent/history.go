@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -19,13 +18,13 @@ import (
 // A prompt is what cx keeps of a message that it typed. A harness stores no id
 // with a typed message, so the message is known again by its text and its place.
 type prompt struct {
-	ID     string    `json:"id"` // the client's
-	Time   time.Time `json:"time"`
-	After  int       `json:"after"`           // so many messages of the user came before it
-	Steer  bool      `json:"steer,omitempty"` // the harness was at work
-	Length int       `json:"length"`          // of its essence, in characters
-	Digest string    `json:"digest"`
-	Tail   string    `json:"tail"`
+	ID     string `json:"id"`              // the client's
+	After  int    `json:"after"`           // so many messages of the user came before it
+	Steer  bool   `json:"steer,omitempty"` // the harness was at work
+	Length int    `json:"length"`          // of its essence, in characters
+	Digest string `json:"digest"`
+	Head   string `json:"head"` // the ends of its essence, by which a composer shows it
+	Tail   string `json:"tail"`
 }
 
 // essential reports whether a character survives every composer. They trim and
@@ -46,9 +45,18 @@ func essence(text string) string {
 func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
 func newPrompt(id, text string) *prompt {
-	const tailLength = 16
+	const end = 16
 	runes := []rune(essence(withoutImageLabels(text)))
-	return &prompt{ID: id, Time: time.Now(), Length: len(runes), Digest: digest(string(runes)), Tail: string(runes[max(0, len(runes)-tailLength):])}
+	return &prompt{
+		ID: id, Length: len(runes), Digest: digest(string(runes)),
+		Head: string(runes[:min(end, len(runes))]), Tail: string(runes[max(0, len(runes)-end):]),
+	}
+}
+
+// shownAs reports whether a draft looks like this prompt, whose start may have scrolled or whose rest may be folded.
+func (p *prompt) shownAs(draft string) bool {
+	draft = essence(draft)
+	return p != nil && (strings.HasSuffix(draft, p.Tail) || strings.HasPrefix(draft, p.Head) && strings.Contains(draft, "[Pasted"))
 }
 
 // cutFrom returns the start of text if that is this prompt, and the rest.

@@ -126,7 +126,7 @@ func (a *Agent) emptyComposer(ctx context.Context, console harness.Console) (*Sn
 	if err != nil || s.Draft == "" {
 		return s, err
 	}
-	if s.composed == nil || s.Busy || s.OpenTurn() != "" || !strings.HasSuffix(essence(s.Draft), s.composed.Tail) {
+	if s.Busy || s.OpenTurn() != "" || !s.composed.shownAs(s.Draft) {
 		return nil, harness.Blocked.Errorf("the composer of %s holds a draft; submit or clear it with cx-pty attach %s", a.Address(), a.Terminal.Name)
 	}
 	if err := console.Clear(ctx); err != nil {

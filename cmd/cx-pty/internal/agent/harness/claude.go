@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,7 +30,7 @@ var claudeEfforts = []string{"low", "medium", "high", "xhigh", "max"}
 func (claude) Traits() Traits {
 	return Traits{
 		Name: "claude", Alias: "claude-code", Program: "claude", Variable: "CX_CLAUDE", SignIn: []string{"auth", "login"},
-		Enter: enter, Interrupt: escape, Deaf: 400 * time.Millisecond, SmallPastes: true, Image: func(path string) string { return path },
+		Enter: enter, Interrupt: escape, Deaf: 400 * time.Millisecond, Paste: claudePaste, Image: func(path string) string { return path },
 	}
 }
 
@@ -77,16 +76,6 @@ func (claude) Session(Place, *terminal.Screen) (transcript.Session, bool) {
 
 func (claude) Open(at Place, session transcript.Session) transcript.Reader {
 	return transcript.Claude(session, filepath.Join(at.Terminal.Dir, StopFile))
-}
-
-// Escape attaches a text with tabs as a file too, since the composer turns them into spaces.
-func (claude) Escape(at Place, text string, _ bool) (string, error) {
-	if !strings.Contains(text, "\t") {
-		return backslashed(text), nil
-	}
-	path := filepath.Join(at.Terminal.Dir, fmt.Sprintf("prompt-%.6x.txt", sha256.Sum256([]byte(text))))
-	note := "\n\n(The same message with its tabs intact: @\"" + path + "\")"
-	return backslashed(text) + note, os.WriteFile(path, []byte(text), store.FileMode)
 }
 
 func (c claude) Models(ctx context.Context, at Place) (models []Model, err error) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/fault"
@@ -63,11 +62,11 @@ func (c Console) Compose(ctx context.Context, text string, images []string) erro
 		}
 	}
 	// The space closes any list of completions, in which Enter would choose.
-	keys := paste(text + " ")
-	if traits.SmallPastes {
-		keys = smallPastes(text + " ")
+	keys := paste
+	if traits.Paste != nil {
+		keys = traits.Paste
 	}
-	if err := c.Press(ctx, keys); err != nil {
+	if err := c.Press(ctx, keys(text+" ")); err != nil {
 		return err
 	}
 	return c.awaitPaste(ctx, text)
@@ -210,21 +209,3 @@ func (c Console) Leave(ctx context.Context) error {
 }
 
 func paste(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
-
-// smallPastes cuts text into pastes of at most three lines and 700 characters.
-func smallPastes(text string) string {
-	const mostBytes, mostNewlines = 700, 2
-	var keys strings.Builder
-	for text != "" {
-		end, newlines := 0, 0
-		for end < len(text) && end <= mostBytes-utf8.UTFMax && newlines < mostNewlines {
-			r, size := utf8.DecodeRuneInString(text[end:])
-			if end += size; r == '\n' {
-				newlines++
-			}
-		}
-		keys.WriteString(paste(text[:end]))
-		text = text[end:]
-	}
-	return keys.String()
-}

@@ -81,9 +81,7 @@ type Traits struct {
 	// Deaf is how long a new menu may ignore keys, or forget them.
 	Deaf time.Duration
 
-	// SmallPastes is set if the harness labels a long paste as quoted material,
-	// whose instructions the model may then decline.
-	SmallPastes bool
+	Paste func(text string) string // the keys that put text in the composer; nil for one paste
 }
 
 // Place says where a harness runs.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -151,7 +152,11 @@ func (c *claude) userContent(content gjson.Result) {
 	for _, image := range content.Get(`#(type=="image")#.source.media_type`).ForEach {
 		images = append(images, record.ImageRef("data:"+image.Str))
 	}
-	c.user(textOf(content), images...)
+	text := textOf(content)
+	if strings.Contains(text, "<pasted_content") {
+		text = regexp.MustCompile(`\n*<pasted_content id="\w+">|</pasted_content id="\w+">\n?`).ReplaceAllString(text, "")
+	}
+	c.user(text, images...)
 }
 
 func (c *claude) assistantLine(line gjson.Result) {
