@@ -177,7 +177,7 @@ func (c *claude) assistantLine(line gjson.Result) {
 	for _, part := range message.Get("content").ForEach {
 		switch part.Get("type").Str {
 		case "text":
-			c.say(message.Get("id").Str, part.Get("text").Str)
+			c.say(message.Get("id").Str, strings.TrimSpace(part.Get("text").Str)) // as the Stop hook has it
 		case "tool_use":
 			c.toolUse(part, line)
 		}
