@@ -53,10 +53,11 @@ func (s *sender) deliver(ctx context.Context, r *request) (rest func()) {
 
 // seeThrough goes on from a send that ended in err.
 func (p *parcel) seeThrough(ctx context.Context, err error) error {
-	for {
+	const longestPause = 10 * time.Second // each try costs a cloud two requests
+	for pause := time.Second; ; pause = min(pause*3/2, longestPause) {
 		switch {
 		case errors.Is(err, errLater):
-			if err := delivery.Sleep(ctx, time.Second); err != nil {
+			if err := delivery.Sleep(ctx, pause); err != nil {
 				return fmt.Errorf("%w: %w", errLater, err)
 			}
 		case err != nil || !p.mustWait():
