@@ -71,6 +71,7 @@ type trip struct {
 	subscriber *appserver.Client // set once we keep the thread loaded
 	resumed    bool
 	guessed    bool
+	lastTurn   string // the thread's latest before the message
 }
 
 func (t *trip) try(ctx context.Context) error {
@@ -81,7 +82,7 @@ func (t *trip) try(ctx context.Context) error {
 		return errLater
 	}
 	e := t.entry
-	e.Route, e.Cursor = plan.Route, plan.Status.Cursor
+	e.Route, e.Cursor, t.lastTurn = plan.Route, plan.Status.Cursor, plan.Status.Turn
 	e.Turn, e.LastChance, e.TextDigest, e.Note, e.Unprovable = "", "", "", "", false
 	switch plan.Route {
 	case journal.Inbox:
@@ -240,9 +241,13 @@ func (t *trip) worthRetrying(err error) bool {
 
 // letGo lets Codex unload a thread that we loaded, once it is idle.
 func (t *trip) letGo(ctx context.Context) {
-	if t.subscriber != nil {
-		unsubscribe(ctx, t.subscriber, t.target)
+	if t.subscriber == nil {
+		return
 	}
+	if t.entry.State == record.Accepted && t.target.Host != address.Cloud && t.target.Host != address.Pty {
+		t.awaitTurn(ctx, t.target, t.lastTurn)
+	}
+	unsubscribe(ctx, t.subscriber, t.target)
 }
 
 // olderThan reports whether a server is known to be a Codex before 0.minor.

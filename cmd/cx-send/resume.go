@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"cx/lib/address"
 	"cx/lib/appserver"
@@ -34,6 +35,20 @@ func (s *sender) resume(ctx context.Context, thread address.Address) (*appserver
 
 func ownedElsewhere(err error) bool {
 	return appserver.Refused(err) && strings.Contains(err.Error(), "active writer")
+}
+
+// awaitTurn waits a moment for the server to count the turn that follows before.
+// Until then, it may take the thread for idle and unload it.
+func (s *sender) awaitTurn(ctx context.Context, thread address.Address, before string) {
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for pause := time.Millisecond; delivery.Sleep(ctx, pause) == nil; pause = min(2*pause, patience/20) {
+		plan, err := s.Plan(ctx, thread, delivery.Auto)
+		if err != nil || plan.Route != journal.Turn || plan.Status.Turn != before && plan.Status.LastTurn != record.TurnStarted {
+			return
+		}
+	}
 }
 
 // unsubscribe may fail without harm, since hanging up does the same.
@@ -82,7 +97,9 @@ func (p *parcel) revive(ctx context.Context) error {
 		return nil
 	} else if err == nil {
 		defer unsubscribe(ctx, client, p.target)
-		err = p.startQueued(ctx, client)
+		if err = p.startQueued(ctx, client); err == nil {
+			p.awaitArrival(ctx, e, 2*time.Second) // so that the thread is not unloaded as idle
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("the thread's owner has left, and the message stays queued: %w", err)
