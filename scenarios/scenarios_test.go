@@ -2,6 +2,8 @@ package scenarios
 
 import (
 	"errors"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,10 +26,11 @@ type place interface {
 
 // TestScenarios runs each script in testdata once for each place, after the place's script in testdata/places.
 func TestScenarios(t *testing.T) {
-	for name, at := range map[string]place{"local": server{}, "web": cloud{}, "durable": cloud{durable: true}} {
+	for name, at := range map[string]place{"local": server{}, "remote": server{"far"}, "web": cloud{}, "durable": cloud{durable: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			params := cloudtest.Params(t, codextest.Commands{
+				"expose": codextest.Define("VAR", 1, expose),
 				"given": codextest.Define("VAR TEXT", 2, func(c codextest.Call) error {
 					address, err := at.start(c, c.Args[1])
 					c.Setenv(c.Args[0], address)
@@ -91,4 +94,31 @@ func (p server) next(c codextest.Call, address, text string) error {
 
 func (p server) ended(c codextest.Call, address string) error {
 	return c.Script.Server(c.TestScript).AwaitIdle(c.Ctx, strings.TrimPrefix(address, p.host+":"))
+}
+
+// expose makes the shared server of the current home reachable over TCP, and sets a variable to its URL.
+func expose(c codextest.Call) error {
+	socket, err := os.Readlink(c.Script.Dir.Socket())
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	c.Defer(func() { listener.Close() })
+	c.Setenv(c.Args[0], "ws://"+listener.Addr().String())
+	pass := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		to.Close()
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			if far, err := net.Dial("unix", socket); err == nil {
+				go pass(far, near)
+				go pass(near, far)
+			}
+		}
+	}()
+	return nil
 }

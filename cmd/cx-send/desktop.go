@@ -67,17 +67,8 @@ func (t *trip) typeIn(ctx context.Context, plan delivery.Plan) error {
 		return nil
 	}
 	keyboard.Close()
-	t.awaitTyped(ctx)
+	t.awaitArrival(ctx, e, 10*time.Second)
 	return nil
-}
-
-// awaitTyped gives the history a few seconds to show the message.
-func (t *trip) awaitTyped(ctx context.Context) {
-	const patience, pause = 10 * time.Second, 50 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for t.Glance(ctx, t.entry) == nil && !t.entry.Arrived() && delivery.Sleep(ctx, pause) == nil {
-	}
 }
 
 // submitKeys returns the keys that send at once, under the user's settings of Desktop.
