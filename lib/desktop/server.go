@@ -1,9 +1,12 @@
 package desktop
 
 import (
+	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"cx/lib/fault"
 	"cx/lib/home"
@@ -40,6 +43,13 @@ func Held(path string) (bool, error) {
 		return false, lock.Close()
 	}
 	return err == nil, err
+}
+
+// Hold takes the lock at path. It waits long enough for [Held], which takes it for a moment.
+func Hold(ctx context.Context, path string) (io.Closer, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	return store.Lock(ctx, path)
 }
 
 // Wrapped returns Desktop's server, which is the shared one of the home. With [ErrNotWrapped]

@@ -140,7 +140,7 @@ func (t *thread) look(ctx context.Context, age time.Duration) (sight, error) {
 // of changes will hear what it lacks. Any other may have heard from elsewhere, and asks only once.
 func (h *Host) freshness() time.Duration {
 	if h.server.Wants(appserver.NotifyThreadStatus) {
-		return h.period
+		return whileIdle * h.period
 	}
 	return 0
 }
@@ -179,7 +179,7 @@ func (h *Host) read(ctx context.Context, params appserver.ThreadReadParams) (res
 }
 
 func (h *Host) turns(ctx context.Context, params appserver.TurnsListParams) (none appserver.Page[appserver.Turn], err error) {
-	age := h.period
+	age := whileIdle * h.period
 	if params.Cursor == "" {
 		age = h.freshness()
 	}
@@ -191,7 +191,7 @@ func (h *Host) turns(ctx context.Context, params appserver.TurnsListParams) (non
 }
 
 func (h *Host) items(ctx context.Context, params appserver.ItemsListParams) (none appserver.Page[appserver.ItemEntry], err error) {
-	seen, err := h.look(ctx, params.ThreadID, h.period)
+	seen, err := h.look(ctx, params.ThreadID, whileIdle*h.period)
 	if err != nil {
 		return none, err
 	}

@@ -75,7 +75,7 @@ func newWatcher(host *Host, service Service) *watcher {
 
 // subscribe starts to tell of what happens to a thread from now on.
 func (w *watcher) subscribe(ctx context.Context, t *thread) error {
-	seen, err := t.look(ctx, w.host.period)
+	seen, err := t.look(ctx, w.host.freshness())
 	if err != nil {
 		return err
 	}

@@ -75,9 +75,9 @@ type Updater struct{ wrapper.Wrapper }
 
 // Check returns why no update can start now. It presses nothing.
 func (u Updater) Check(ctx context.Context) error {
-	if working, err := desktop.Held(lockPath(u.Home)); err != nil {
+	if latest, err := Latest(u.Home); err != nil {
 		return err
-	} else if working {
+	} else if latest.Phase != "" && !latest.Ended() {
 		return fault.Locked.Errorf("an update is under way; see cx-repair desktop status")
 	}
 	if pid, err := u.App.PID(); err != nil {
@@ -113,9 +113,7 @@ func (u Updater) busyThread(ctx context.Context) (string, error) {
 
 // Work makes the update, and notes its progress. It calls begun once that shows.
 func (u Updater) Work(ctx context.Context, begun func()) error {
-	locking, cancel := context.WithTimeout(ctx, time.Second) // a probe holds it for a moment
-	defer cancel()
-	lock, err := store.Lock(locking, lockPath(u.Home))
+	lock, err := desktop.Hold(context.WithoutCancel(ctx), lockPath(u.Home))
 	if err != nil {
 		return fault.Locked.Errorf("an update is under way: %w", err)
 	}

@@ -14,7 +14,6 @@ import (
 
 	"cx/lib/appserver"
 	"cx/lib/desktop"
-	"cx/lib/store"
 )
 
 // verdictFD is where the relay tells the wrapper, with one byte, to become the server.
@@ -24,11 +23,12 @@ const verdictFD = 3
 func (w Wrapper) Relay(ctx context.Context, args []string) error {
 	syscall.CloseOnExec(verdictFD)
 	server := os.Getppid()
-	locking, cancel := context.WithTimeout(ctx, time.Second) // a probe holds it for a moment
-	defer cancel()
-	lock, err := store.Lock(locking, desktop.RelayLock(w.Home))
+	if _, err := desktop.Wrapped(w.Home); err == nil {
+		return errors.New("another server of Desktop is wrapped already")
+	}
+	lock, err := desktop.Hold(ctx, desktop.RelayLock(w.Home))
 	if err != nil {
-		return fmt.Errorf("another server of Desktop is wrapped already: %w", err)
+		return err
 	}
 	defer lock.Close()
 	codex, err := w.App.CLI()
@@ -68,7 +68,8 @@ func (w Wrapper) rehearse(ctx context.Context, codex string, args []string) erro
 	if err == nil {
 		socket.Close()
 	}
-	_ = trial.Process.Kill() // it has served nobody, and the next server takes over a dead one's socket
+	_ = trial.Process.Signal(syscall.SIGTERM) // it may have exited
+	defer time.AfterFunc(patience, func() { _ = trial.Process.Kill() }).Stop()
 	<-running.Done()
 	return err
 }
