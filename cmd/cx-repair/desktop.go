@@ -105,7 +105,7 @@ func (c *desktopStart) Run(ctx context.Context, tool *cli.Tool) error {
 		return fault.Refused.Errorf("Desktop is already running without the wrapper; let its turns end, and quit it first")
 	}
 	// The server of a Desktop that has just quit takes a moment to follow.
-	if err := wrapper.Await(ctx, w.Gone); err != nil {
+	if err := desktop.Await(ctx, w.Gone); err != nil {
 		return err
 	}
 	if err = w.Check(ctx); err == nil && !c.DryRun {

@@ -56,20 +56,18 @@ func (s State) Holds(thread, project string) bool {
 
 // AwaitState waits a few seconds for Desktop to save a state that is as wanted.
 func AwaitState(ctx context.Context, dir home.Dir, wanted func(State) bool) error {
-	const patience, pause = 5 * time.Second, 50 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for {
-		state, err := ReadState(dir) // it may be half written
-		if err == nil && wanted(state) {
-			return nil
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return errors.Join(errors.New("its saved state does not show the thread in the project"), err)
-		}
+	var unread error
+	err := Await(ctx, func() (bool, error) {
+		state, err := ReadState(dir)
+		unread = err // it may be half written
+		return err == nil && wanted(state), nil
+	})
+	if err != nil {
+		return errors.Join(errors.New("its saved state does not show the thread in the project"), unread)
 	}
+	return nil
 }
 
 // EnterProject lists a new thread under its project in Desktop, which keeps a list of its own

@@ -66,3 +66,18 @@ func Wrapped(dir home.Dir) (server Server, err error) {
 	}
 	return server, ErrNotWrapped
 }
+
+// Await polls until done returns true or an error, or ctx ends. Desktop announces nothing.
+func Await(ctx context.Context, done func() (bool, error)) error {
+	const first, longest = 5 * time.Millisecond, 500 * time.Millisecond
+	for pause := first; ; pause = min(pause*5/4, longest) {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -146,7 +146,7 @@ func (u Updater) update(ctx context.Context) (end string, err error) {
 		return UpToDate, err
 	}
 	// The bundle is replaced in between, so neither look is sure to work meanwhile.
-	err = wrapper.Await(ctx, func() (bool, error) {
+	err = desktop.Await(ctx, func() (bool, error) {
 		newBuild, _ := u.App.Build(ctx)
 		newPID, _ := u.App.PID()
 		return newBuild != "" && newBuild != build && newPID != 0 && newPID != pid, nil
@@ -162,7 +162,7 @@ func (u Updater) update(ctx context.Context) (end string, err error) {
 
 // install presses the updater's buttons as they appear, until the last or until it has nothing to offer.
 func (u Updater) install(ctx context.Context) (current bool, err error) {
-	err = wrapper.Await(ctx, func() (bool, error) {
+	err = desktop.Await(ctx, func() (bool, error) {
 		shown, err := desktop.Script(ctx, script, "look")
 		phase := map[string]string{"download": Downloading, "install": Installing}[shown]
 		if current = shown == "current"; err != nil || phase == "" {
@@ -182,7 +182,7 @@ func (u Updater) install(ctx context.Context) (current bool, err error) {
 }
 
 func (u Updater) restart(ctx context.Context) error {
-	err := wrapper.Await(ctx, func() (bool, error) {
+	err := desktop.Await(ctx, func() (bool, error) {
 		thread, err := u.busyThread(ctx)
 		return thread == "", err
 	})
@@ -190,7 +190,7 @@ func (u Updater) restart(ctx context.Context) error {
 		_, err = desktop.Script(ctx, script, "quit")
 	}
 	if err == nil {
-		err = wrapper.Await(ctx, u.Gone)
+		err = desktop.Await(ctx, u.Gone)
 	}
 	if err != nil {
 		return fmt.Errorf("the new build is installed, but has not quit: %w; quit it, and run cx-repair desktop start", err)

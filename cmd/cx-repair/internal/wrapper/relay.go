@@ -77,7 +77,7 @@ func (w Wrapper) rehearse(ctx context.Context, codex string, args []string) erro
 func (w Wrapper) dial(ctx context.Context, alive func() bool) (socket *appserver.WebSocket, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the server has not listened on %s after %s", w.Home.Socket(), patience))
 	defer cancel()
-	err = Await(ctx, func() (bool, error) {
+	err = desktop.Await(ctx, func() (bool, error) {
 		if !alive() {
 			return false, fmt.Errorf("the server exited when told to listen on %s", w.Home.Socket())
 		}
@@ -100,7 +100,7 @@ func stop(server int) {
 		}
 		_ = syscall.Kill(server, step.signal) // it may be exiting
 		ctx, cancel := context.WithTimeout(context.Background(), step.wait)
-		_ = Await(ctx, func() (bool, error) { return os.Getppid() != server, nil })
+		_ = desktop.Await(ctx, func() (bool, error) { return os.Getppid() != server, nil })
 		cancel()
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"cx/lib/appserver"
+	"cx/lib/desktop"
 	"cx/lib/home"
 )
 
@@ -42,7 +43,7 @@ func (u *usher) forward(message []byte) error {
 
 // watch learns of turns on a connection of its own, since Desktop may have opted out of being told.
 func (u *usher) watch(ctx context.Context, dir home.Dir) {
-	_ = Await(ctx, func() (bool, error) { // until ctx ends
+	_ = desktop.Await(ctx, func() (bool, error) { // until ctx ends
 		if client, err := appserver.Connect(ctx, dir, "", appserver.NotifyThreadStatus); err == nil {
 			defer client.Close()
 			for event := range client.Events() {

@@ -99,7 +99,7 @@ func (w Wrapper) Start(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, 3*patience, fault.Failed.Errorf("Desktop has opened, but has not started a server through the wrapper; see cx-repair desktop status"))
 	defer cancel()
-	return Await(ctx, func() (bool, error) {
+	return desktop.Await(ctx, func() (bool, error) {
 		server, err := desktop.Wrapped(w.Home)
 		if !errors.Is(err, desktop.ErrNotWrapped) {
 			return true, err
@@ -112,21 +112,6 @@ func (w Wrapper) Start(ctx context.Context) error {
 
 func (w Wrapper) publish(ctx context.Context, server desktop.Server) error {
 	return desktop.ServerLog(w.Home).Replace(ctx, func() ([]desktop.Server, error) { return []desktop.Server{server}, nil })
-}
-
-// Await polls until done returns true or an error, or ctx ends.
-func Await(ctx context.Context, done func() (bool, error)) error {
-	const first, longest = 5 * time.Millisecond, 500 * time.Millisecond
-	for pause := first; ; pause = min(pause*5/4, longest) {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }
 
 // Exec replaces this process with the app's codex. It changes the arguments only for the server
