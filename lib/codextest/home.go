@@ -71,7 +71,7 @@ func NewHome(root string) (*Home, error) {
 		model.Close()
 		return nil, err
 	}
-	h.onClose(model.Close)
+	h.OnClose(model.Close)
 	return h, nil
 }
 
@@ -79,7 +79,7 @@ func NewHome(root string) (*Home, error) {
 func (h *Home) Neighbour(root string) (*Home, error) {
 	other, err := newHome(root, h.Model)
 	if err == nil {
-		h.onClose(other.Close)
+		h.OnClose(other.Close)
 	}
 	return other, err
 }
@@ -127,7 +127,7 @@ func (h *Home) Command(program string, args ...string) *exec.Cmd {
 func (h *Home) Start(cmd *exec.Cmd) (*Process, error) {
 	process, err := StartProcess(cmd)
 	if err == nil {
-		h.onClose(process.Kill)
+		h.OnClose(process.Kill)
 	}
 	return process, err
 }
@@ -170,7 +170,8 @@ func (h *Home) Close() {
 	}
 }
 
-func (h *Home) onClose(cleanup func()) {
+// OnClose has Close run cleanup, before what was registered earlier.
+func (h *Home) OnClose(cleanup func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.cleanups = append(h.cleanups, cleanup)

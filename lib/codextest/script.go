@@ -102,8 +102,11 @@ func Define(usage string, arguments int, run func(Call) error) Command {
 	}
 }
 
-func useHome(c Call) (err error) {
-	s, name := c.Script, c.Args[0]
+// SetServer makes a server the one that the commands act on in the current home.
+func (s *Script) SetServer(server *Server) { s.servers[s.Home] = server }
+
+// UseHome aims the commands at the home with a name, and makes that home if need be.
+func (s *Script) UseHome(name string) (err error) {
 	if local := s.homes["local"]; s.homes[name] == nil {
 		s.homes[name], err = local.Neighbour(filepath.Join(local.Root, name))
 	}

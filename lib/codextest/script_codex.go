@@ -12,7 +12,7 @@ import (
 )
 
 var codexCommands = Commands{
-	"use-home":     Define("NAME", 1, useHome),
+	"use-home":     Define("NAME", 1, func(c Call) error { return c.Script.UseHome(c.Args[0]) }),
 	"codex-use":    Define("VERSION", 1, func(c Call) error { return c.Script.Use(version(c.Args[0])) }),
 	"codex-config": Define("LINE...", 1, configure),
 	"codex-start":  Define("[-private] [VERSION] [ARG...]", 0, startCodex),
@@ -65,7 +65,7 @@ func startCodex(c Call) error {
 	}
 	server, err := serve(c.Ctx, args...)
 	if err == nil {
-		c.Script.servers[c.Script.Home] = server
+		c.Script.SetServer(server)
 		c.Setenv("CODEX_PID", strconv.Itoa(server.PID()))
 	}
 	return err

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -17,7 +20,9 @@ import (
 type Server struct {
 	*Process
 	Client *appserver.Client
-	home   *Home
+	// Address is the host and port of one that listens on a port.
+	Address string
+	home    *Home
 }
 
 // Serve starts the home's shared server, with the codex on its PATH and any further arguments.
@@ -41,6 +46,33 @@ func (h *Home) Serve(ctx context.Context, args ...string) (*Server, error) {
 	return s.started(err)
 }
 
+// ServeWebSocket starts a server that listens on a port of loopback, and has no control socket.
+// Its Client presents the token.
+func (h *Home) ServeWebSocket(ctx context.Context, token string, args ...string) (*Server, error) {
+	_ = os.Remove(h.serverLog()) // it may name an earlier port
+	s, err := h.startServer(nil, nil, append([]string{"--listen", "ws://127.0.0.1:0"}, args...))
+	if err != nil {
+		return nil, err
+	}
+	listening := regexp.MustCompile(`ws://(127\.0\.0\.1:\d+)\D`)
+	_ = Until(ctx, func() (bool, error) { // if it fails, so does the dial
+		log, err := os.ReadFile(h.serverLog())
+		if found := listening.FindSubmatch(log); found != nil {
+			s.Address = string(found[1])
+		}
+		return s.Address != "" || s.Exited(), err
+	})
+	conn, err := net.Dial("tcp", s.Address)
+	if err != nil {
+		return s.started(err)
+	}
+	socket, err := appserver.Upgrade(ctx, conn, "ws://"+s.Address, http.Header{"Authorization": {"Bearer " + token}})
+	if err == nil {
+		s.Client, err = appserver.NewClient(ctx, socket)
+	}
+	return s.started(err)
+}
+
 // socketForOldCodex links the control socket to a short path, as newer versions do by themselves,
 // if the version in use could not listen in the home. Otherwise it returns "".
 func (h *Home) socketForOldCodex() (string, error) {
@@ -58,7 +90,7 @@ func (h *Home) socketForOldCodex() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	h.onClose(func() { os.RemoveAll(dir) })
+	h.OnClose(func() { os.RemoveAll(dir) })
 	socket := filepath.Join(dir, "control.sock")
 	_ = os.Remove(h.Dir.Socket()) // the link of an earlier server
 	return socket, errors.Join(os.MkdirAll(filepath.Dir(h.Dir.Socket()), 0o700), os.Symlink(socket, h.Dir.Socket()))
@@ -71,7 +103,7 @@ func (h *Home) ServePrivate(ctx context.Context, args ...string) (*Server, error
 	if err := errors.Join(errIn, errOut); err != nil {
 		return nil, err
 	}
-	h.onClose(func() { replies.Close(); requests.Close() })
+	h.OnClose(func() { replies.Close(); requests.Close() })
 	s, err := h.startServer(stdin, stdout, args)
 	if err := errors.Join(err, stdin.Close(), stdout.Close()); err != nil {
 		return nil, err
@@ -110,7 +142,7 @@ func (s *Server) started(err error) (*Server, error) {
 	}
 	// A killed server leaves its socket in a folder outside the home.
 	socket, _ := os.Readlink(s.home.Dir.Socket())
-	s.home.onClose(func() {
+	s.home.OnClose(func() {
 		s.Client.Close()
 		os.Remove(socket)
 	})
