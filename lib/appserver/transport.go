@@ -3,6 +3,8 @@ package appserver
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 )
@@ -56,10 +58,10 @@ func (l *Lines) Read() ([]byte, error) {
 			return bytes.Clone(line), nil
 		}
 	}
-	if err := l.in.Err(); err != nil {
-		return nil, fmt.Errorf("read a message of at most %d MiB: %w", MaxMessage>>20, err)
+	if errors.Is(l.in.Err(), bufio.ErrTooLong) {
+		return nil, fmt.Errorf("a message is longer than %d MiB", MaxMessage>>20)
 	}
-	return nil, io.EOF
+	return nil, cmp.Or(l.in.Err(), io.EOF)
 }
 
 // Write sends message and a newline.

@@ -21,7 +21,7 @@ func (f *follower) enrol() {
 func (f *follower) track(id string) *followed {
 	if f.threads[id] == nil {
 		t := &followed{view: f.source.newView(f.client, id), due: true}
-		t.teller = teller{Detail: f.Detail, address: t.address, give: f.giveEvent}
+		t.teller = teller{Detail: f.Detail, address: t.address, give: func(event record.Event) error { return f.give(event) }}
 		f.threads[id] = t
 	}
 	return f.threads[id]

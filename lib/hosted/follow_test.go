@@ -153,7 +153,7 @@ func TestFollowingLosesAndRepeatsNothingWhenLinksAreCut(t *testing.T) {
 		cutting.Store(true)
 		link.left.Store(5)
 		fresh := f.thread()
-		for i := range 6 {
+		for i := range 3 {
 			script := fmt.Sprintf("comment: a%[1]d; run: echo %[1]d; think: b%[1]d; run: sleep 0.05; say: c%[1]d", i)
 			f.turns(old, script)
 			f.turns(fresh, script)

@@ -254,5 +254,3 @@ func (f *follower) trouble(t *followed, err error) error {
 	}
 	return fromSink(f.sink.Trouble(t.address, classify(err)))
 }
-
-func (f *follower) giveEvent(event record.Event) error { return f.give(event) }

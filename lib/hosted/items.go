@@ -48,7 +48,7 @@ func (v *view) listedItems(ctx context.Context, direction string) entries {
 	}
 	return func(yield func(*appserver.ItemEntry, error) bool) {
 		for {
-			page, err := appserver.ItemsList.Call(ctx, v.client, params)
+			page, err := v.itemsPage(ctx, params)
 			if appserver.Unsupported(err) && params.Cursor == "" {
 				v.itemsOfTurns(ctx, direction)(yield)
 				return
@@ -66,6 +66,15 @@ func (v *view) listedItems(ctx context.Context, direction string) entries {
 			}
 		}
 	}
+}
+
+func (v *view) itemsPage(ctx context.Context, params appserver.ItemsListParams) (appserver.Page[appserver.ItemEntry], error) {
+	if v.lastItems != nil && params.Cursor == "" {
+		if page, err := v.lastItems(); err == nil { // or else it came before the thread had a history
+			return page, nil
+		}
+	}
+	return appserver.ItemsList.Call(ctx, v.client, params)
 }
 
 // itemsOfTurns stands in for the listing of items where there is none. The server reads the

@@ -66,9 +66,20 @@ func (s *Source) Close() error {
 
 // Status implements [source.Source].
 func (s *Source) Status(ctx context.Context, id string) (*record.Status, error) {
-	v, err := s.look(ctx, id)
+	client, err := s.Client(ctx)
 	if err != nil {
 		return nil, err
+	}
+	v := s.newView(client, id)
+	// A sender waits for this, so the last items are asked for beside the turns. If they are
+	// the older of the two, the cursor only lies a little early.
+	params := appserver.ItemsListParams{ThreadID: id, SortDirection: appserver.Descending, Paging: appserver.Paging{Limit: 2}}
+	v.lastItems = sync.OnceValues(func() (appserver.Page[appserver.ItemEntry], error) {
+		return appserver.ItemsList.Call(ctx, client, params)
+	})
+	go v.lastItems() //nolint:errcheck // the result is taken when it is needed
+	if err := v.look(ctx); err != nil {
+		return nil, classify(err)
 	}
 	end, err := v.end(ctx)
 	if err != nil {

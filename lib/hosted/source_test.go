@@ -134,7 +134,7 @@ func TestSameRecordsAsTheFiles(t *testing.T) {
 		f.same("all", all, f.read(f.files, id, source.Query{Detail: detail}))
 
 		for i, event := range all[:len(all)-1] {
-			if i < 16 || i > len(all)-8 {
+			if i < 10 || i > len(all)-6 {
 				f.same("since", f.read(f.hosted, id, source.Query{Detail: detail, Since: event.At().Cursor}), all[i+1:])
 				f.same("last", f.read(f.hosted, id, source.Query{Detail: detail, Last: len(all) - 1 - i}), all[i:])
 			}

@@ -30,6 +30,9 @@ type view struct {
 	turns []*appserver.Turn // newest first
 	index map[key]int       // into turns
 	older string            // the server's cursor for more turns, if there are any
+
+	// lastItems, if it is set, returns the first page of a descending listing, which was asked for early.
+	lastItems func() (appserver.Page[appserver.ItemEntry], error)
 }
 
 func (s *Source) newView(client *appserver.Client, id string) *view {

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"cx/lib/appserver"
+	"cx/lib/remotetest"
+)
+
+const linkRoundTrip = 50 * time.Millisecond
+
+func init() {
+	register("remote/send", remoteSend)
+	register("remote/event", remoteEvent)
+	register("remote/hosts", remoteHosts)
+}
+
+// slowHost returns a host behind a slow link, and a thread of its that has had a turn.
+func (b *bench) slowHost(route string, names ...string) (host *remotetest.Host, thread string, err error) {
+	remote, err := b.Neighbour(filepath.Join(b.Root, "far"))
+	if err != nil {
+		return nil, "", err
+	}
+	if host, err = remotetest.Start(b.ctx, b.Home, remote, route); err != nil {
+		return nil, "", err
+	}
+	for _, name := range names {
+		err = errors.Join(err, host.Register(b.ctx, b.Home, name))
+	}
+	host.Link.Delay(linkRoundTrip)
+	started, errStart := host.Server.NewThread(b.ctx, appserver.ThreadStartParams{})
+	_, errTurn := host.Server.Turn(b.ctx, started.ID, "hello")
+	return host, started.ID, errors.Join(err, errStart, errTurn)
+}
+
+func remoteSend(b *bench) error {
+	host, thread, err := b.slowHost("ssh", "far")
+	if err != nil {
+		return err
+	}
+	whenIdle := func(program string, args ...string) func() *exec.Cmd {
+		return func() *exec.Cmd {
+			cmd := b.Command(program, args...)
+			cmd.Err = errors.Join(cmd.Err, host.Server.AwaitIdle(b.ctx, thread))
+			return cmd
+		}
+	}
+	return b.compare("send over warm ssh, 50 ms round trip", 2,
+		commands("cx-send", whenIdle("cx-send", "far:"+thread, "hello")),
+		commands("ssh HOST codex queue", whenIdle("ssh", "-F", host.SSHConfig(), "far", "codex", "queue", "--thread", thread, "--message", "hello")))
+}
+
+// remoteWatcher starts cx-watch, and returns a function that waits for so many lines with a text.
+func (b *bench) remoteWatcher(args ...string) (await func(text string, lines int) error, err error) {
+	cmd := b.Command("cx-watch", args...)
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	watcher, err := b.Start(cmd)
+	if err != nil {
+		return nil, err
+	}
+	scanner := bufio.NewScanner(out)
+	await = func(text string, lines int) error {
+		defer time.AfterFunc(time.Minute, watcher.Kill).Stop()
+		for lines > 0 && scanner.Scan() {
+			if strings.Contains(scanner.Text(), text) {
+				lines--
+			}
+		}
+		if lines > 0 {
+			return fmt.Errorf("cx-watch did not print %s", text)
+		}
+		return nil
+	}
+	return await, await(`"ready"`, 1)
+}
+
+// heldEvents is a contender that times, from the model's word, a message in a running turn until each of so many hosts shows it.
+func (b *bench) heldEvents(host *remotetest.Host, thread string, await func(string, int) error, hosts int) contender {
+	round := 0
+	return contender{run: func() (sample, error) {
+		round++
+		gate := fmt.Sprint("gate", round)
+		if _, err := host.Server.StartTurn(b.ctx, thread, "comment: begun; hold: "+gate+"; say: shown"); err != nil {
+			return sample{}, err
+		}
+		if err := errors.Join(b.Model.Await(b.ctx, gate), await(`"text":"begun"`, hosts)); err != nil {
+			return sample{}, err
+		}
+		s, err := timed(func() error {
+			b.Model.Release(gate)
+			return await(`"text":"shown"`, hosts)
+		})
+		return s, errors.Join(err, host.Server.AwaitIdle(b.ctx, thread), await(`"status":"idle"`, hosts))
+	}}
+}
+
+func remoteEvent(b *bench) error {
+	host, thread, err := b.slowHost("ssh", "far")
+	if err != nil {
+		return err
+	}
+	await, err := b.remoteWatcher("far:" + thread)
+	if err != nil {
+		return err
+	}
+	limit := linkRoundTrip + 10*time.Millisecond
+	if err := b.within("an event of a running turn over ssh, 50 ms round trip", limit, b.heldEvents(host, thread, await, 1)); err != nil {
+		return err
+	}
+	return b.within("the first event of a turn, which needs a subscription", limit, contender{run: func() (sample, error) {
+		time.Sleep(2 * linkRoundTrip) // for the watcher to let go
+		if _, err := host.Server.StartTurn(b.ctx, thread, "hello"); err != nil {
+			return sample{}, err
+		}
+		s, err := timed(func() error { return await(`"state":"started"`, 1) })
+		return s, errors.Join(err, await(`"status":"idle"`, 1))
+	}})
+}
+
+func remoteHosts(b *bench) error {
+	const hosts = 50
+	names, args := []string{}, []string{"--all"}
+	for i := range hosts {
+		names = append(names, fmt.Sprint("far", i))
+		args = append(args, "--host", names[i])
+	}
+	host, thread, err := b.slowHost("ws", names...)
+	if err != nil {
+		return err
+	}
+	await, err := b.remoteWatcher(args...)
+	if err != nil {
+		return err
+	}
+	return b.within("an event on each of 50 hosts (50 links to one server), in one watcher", linkRoundTrip+10*time.Millisecond, b.heldEvents(host, thread, await, hosts))
+}
