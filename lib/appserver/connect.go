@@ -71,7 +71,7 @@ func DialSocket(ctx context.Context, path string) (*WebSocket, error) {
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
 	if err != nil {
-		if _, missing := os.Lstat(path); errors.Is(missing, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+		if _, missing := os.Lstat(path); errors.Is(missing, fs.ErrNotExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 			return nil, ErrNoServer
 		}
 		return nil, err
