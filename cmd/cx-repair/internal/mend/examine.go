@@ -76,6 +76,7 @@ func (w *Workshop) examine(ctx context.Context, p part, weigh bool) (e *exam, er
 	}
 	w.explainLostHeader(ctx, e)
 	w.heedSchemas(ctx, e)
+	e.history, e.Layout.Turns = index.History{}, nil // large, and of no further use
 	return e, nil
 }
 

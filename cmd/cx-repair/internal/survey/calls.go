@@ -2,7 +2,6 @@ package survey
 
 import (
 	"cmp"
-	"hash/maphash"
 	"maps"
 	"slices"
 
@@ -11,7 +10,7 @@ import (
 )
 
 type calls struct {
-	seen    map[uint64]struct{} // hashes of ids; a call may have several outputs
+	seen    recentIDs // a call may have several outputs
 	waiting map[string]*call
 	batch   []*call // the calls since the last record of another kind
 	orphans []orphan
@@ -44,20 +43,6 @@ const (
 	customOutput   = "custom_tool_call_output"
 )
 
-var callSeed = maphash.MakeSeed()
-
-func (c *calls) see(id rollout.Value) {
-	if c.seen == nil {
-		c.seen, c.waiting = map[uint64]struct{}{}, map[string]*call{}
-	}
-	c.seen[maphash.Bytes(callSeed, id.View())] = struct{}{}
-}
-
-func (c *calls) saw(id rollout.Value) bool {
-	_, seen := c.seen[maphash.Bytes(callSeed, id.View())]
-	return seen
-}
-
 func (c *calls) newTurn() { c.turn++ }
 
 // interrupt notes a record that no output should follow. Some providers insist
@@ -87,8 +72,8 @@ func (s *surveyor) call(piece *scan.Piece, output string) {
 	if len(id.View()) == 0 {
 		return
 	}
-	c.see(id)
 	made := &call{id: id.Text(), output: output, offset: piece.Start, due: rollout.End, turn: c.turn, inherited: s.inherited}
+	c.seen.add(made.id)
 	c.waiting[made.id], c.batch = made, append(c.batch, made)
 }
 
@@ -98,7 +83,7 @@ func (s *surveyor) output(piece *scan.Piece) {
 	switch named := payload.Get("name").IsText(); {
 	case c.waiting[string(id.View())] != nil:
 		delete(c.waiting, string(id.View()))
-	case id.IsText() && (c.saw(id) || id.Is("")): // some providers give calls no id
+	case id.IsText() && (c.seen.has(id.Text()) || id.Is("")): // some providers give calls no id
 	case s.inherited || s.Header.Base != nil && c.turn == 0: // the last may answer the parent's call
 	case !id.IsText() && named && s.provider() == "openai":
 		// Codex writes these on purpose, and only other providers refuse them.

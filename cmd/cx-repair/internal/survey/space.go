@@ -50,7 +50,7 @@ func (s *surveyor) compacted(piece *scan.Piece) {
 	}
 	for item := range history.Elements() {
 		if id := item.Get("call_id"); id.IsText() {
-			s.calls.see(id)
+			s.calls.seen.add(id.Text())
 		}
 	}
 }

@@ -68,6 +68,7 @@ func Of(ctx context.Context, file rollout.File, options Options) (*Survey, error
 	defer content.Close()
 	s := &surveyor{Options: options, Survey: &Survey{File: file, Info: content.Info, FoundBoundary: options.Boundary == 0}}
 	s.Dropped, s.CallIDs = map[int64]bool{}, map[int64]string{}
+	s.turns.open, s.calls.waiting = map[string]*openTurn{}, map[string]*call{}
 	if s.side, err = scan.Open(file); err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 
 type turns struct {
 	open      map[string]*openTurn
-	known     map[string]bool
+	known     recentIDs
 	latest    *openTurn // the one that started last, open or not
 	named     string    // the turn of the latest item
 	reviewing bool
@@ -81,7 +81,7 @@ func (s *surveyor) item(piece *scan.Piece, counts bool) {
 		s.NamedThread = cmp.Or(s.NamedThread, payload.Text("thread_id"))
 		// A turn whose start is lost is shown only once it has an end.
 		startless := s.anyLoss || s.turns.reviewing || !s.Header.Found
-		if s.Header.Paginated && startless && !s.turns.known[s.turns.named] && (s.Header.Base == nil || s.turns.named > s.ID) {
+		if s.Header.Paginated && startless && !s.turns.known.has(s.turns.named) && (s.Header.Base == nil || s.turns.named > s.ID) {
 			s.openTurn(piece)
 		}
 	}
@@ -91,7 +91,7 @@ func (s *surveyor) item(piece *scan.Piece, counts bool) {
 }
 
 func (s *surveyor) startTurn(piece *scan.Piece) {
-	if !s.turns.known[piece.Record.Payload.Text("turn_id")] {
+	if !s.turns.known.has(piece.Record.Payload.Text("turn_id")) {
 		s.openTurn(piece)
 	}
 }
@@ -101,9 +101,6 @@ func (s *surveyor) openTurn(piece *scan.Piece) {
 	id := payload.Text("turn_id")
 	if id == "" {
 		return
-	}
-	if t.open == nil {
-		t.open, t.known = map[string]*openTurn{}, map[string]bool{}
 	}
 	if t.latest != nil {
 		// A review's turn has no start, and runs around one that has.
@@ -118,7 +115,8 @@ func (s *surveyor) openTurn(piece *scan.Piece) {
 		},
 		offset: piece.Start, next: rollout.End, inherited: s.inherited, recent: true,
 	}
-	t.open[id], t.known[id] = t.latest, true
+	t.open[id] = t.latest
+	t.known.add(id)
 	s.calls.newTurn()
 }
 
@@ -129,9 +127,8 @@ func (s *surveyor) endTurn(id string) {
 	if t.latest != nil && (id == "" || t.reviewing) {
 		delete(t.open, t.latest.end.Turn)
 	}
-	if t.reviewing = false; t.known != nil {
-		t.known[id] = true
-	}
+	t.reviewing = false
+	t.known.add(id)
 }
 
 func (s *surveyor) closeTurns() {
