@@ -172,7 +172,7 @@ func launchAgent(
 		receipt, err = errand.Dispatch(ctx, dir, a, message, parent)
 	}
 	if receipt == nil && !repeated && fault.KindOf(err) != fault.Unknown {
-		receipt = &errand.Receipt{Receipt: record.Receipt{Key: key, Thread: a.Address(), State: record.NotSent}}
+		receipt = &errand.Receipt{Receipt: record.Receipt{Key: cmp.Or(key, errand.NewKey()), Thread: a.Address(), State: record.NotSent}}
 	}
 	return receipt, err
 }

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -30,7 +29,7 @@ var claudeEfforts = []string{"low", "medium", "high", "xhigh", "max"}
 func (claude) Traits() Traits {
 	return Traits{
 		Name: "claude", Alias: "claude-code", Program: "claude", Variable: "CX_CLAUDE", SignIn: []string{"auth", "login"},
-		Enter: enter, Interrupt: escape, Deaf: 400 * time.Millisecond, Paste: claudePaste, Image: func(path string) string { return path },
+		Enter: enter, Interrupt: escape, Paste: claudePaste, Image: func(path string) string { return path },
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 // Patience is how long a harness may take to show that it has seen a key.
 const Patience = 20 * time.Second
 
+// deaf is how long a new menu may ignore keys or forget them, which guards it against type-ahead.
+const deaf = 400 * time.Millisecond
+
 // Blocked is the kind of error for a harness that cannot take a prompt just now.
 var Blocked = fault.Kind{Code: "blocked", Exit: fault.ExitRefused}
 
@@ -139,7 +142,7 @@ func (c Console) Command(ctx context.Context, command string) error {
 func (c Console) Answer(ctx context.Context, d *Dialog, yes bool) error {
 	same := func(sight Sight) bool { return sight.Dialog != nil && sight.Dialog.Text == d.Text }
 	key := escape
-	time.Sleep(c.Harness.Traits().Deaf)
+	time.Sleep(deaf)
 	if yes && d.known.choice != nil {
 		if err := c.highlight(ctx, d.known.choice); err != nil {
 			return err
@@ -175,22 +178,28 @@ func (c Console) highlight(ctx context.Context, choice *regexp.Regexp) error {
 		}
 		return ""
 	}
-	previous := ""
+	unseen := false // a key had no effect, and may yet have one
 	for range longestMenu {
-		screen, err := c.Await(ctx, "a choice that matches "+choice.String(), func(s *terminal.Screen, _ Sight) bool {
-			return chosen(s) != "" && chosen(s) != previous
-		})
-		if err != nil || choice.MatchString(chosen(screen)) {
+		screen, err := c.Await(ctx, "a menu", func(s *terminal.Screen, _ Sight) bool { return chosen(s) != "" })
+		if err != nil || choice.MatchString(chosen(screen)) && !unseen {
 			return err
 		}
-		key := down
-		if i := lastIndex(screen.Lines, choice); i >= 0 && i < lastIndex(screen.Lines, marker) {
-			key = up
+		reached := choice.MatchString(chosen(screen))
+		if !reached {
+			key := down
+			if i := lastIndex(screen.Lines, choice); i >= 0 && i < lastIndex(screen.Lines, marker) {
+				key = up
+			}
+			if err := c.Press(ctx, key); err != nil {
+				return err
+			}
 		}
-		if err := c.Press(ctx, key); err != nil {
-			return err
+		limited, cancel := context.WithTimeout(ctx, 2*time.Second)
+		_, err = c.Terminal.WaitScreen(limited, func(s *terminal.Screen) bool { return chosen(s) != "" && chosen(s) != chosen(screen) })
+		cancel()
+		if err != nil {
+			unseen = !reached
 		}
-		previous = chosen(screen)
 	}
 	return fault.NotFound.Errorf("the menu of %s has no line that matches %s", c.Terminal.Address(), choice)
 }

@@ -78,9 +78,6 @@ type Traits struct {
 	Interrupt string
 	Image     func(path string) string // what to paste to attach an image; nil if it takes none
 
-	// Deaf is how long a new menu may ignore keys, or forget them.
-	Deaf time.Duration
-
 	Paste func(text string) string // the keys that put text in the composer; nil for one paste
 }
 

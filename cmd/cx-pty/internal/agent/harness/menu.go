@@ -32,7 +32,7 @@ func (c Console) sees(text string) step {
 		_, err := c.Await(ctx, `"`+text+`"`, func(s *terminal.Screen, sight Sight) bool {
 			return !sight.Composer && strings.Contains(s.Text(), text)
 		})
-		time.Sleep(c.Harness.Traits().Deaf)
+		time.Sleep(deaf)
 		return err
 	}
 }
@@ -92,7 +92,7 @@ func (c Console) confirms(report *regexp.Regexp) step {
 			return reported(s, sight) || !sight.Composer && question.MatchString(s.Text())
 		})
 		if err == nil && !See(c.Harness, screen).Composer {
-			time.Sleep(c.Harness.Traits().Deaf)
+			time.Sleep(deaf)
 			if err = c.highlight(ctx, question); err == nil {
 				err = c.Press(ctx, enter)
 			}
