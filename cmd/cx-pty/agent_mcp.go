@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -14,7 +15,6 @@ import (
 	"cx/cmd/cx-pty/internal/agent/harness"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/address"
-	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/record"
 )
@@ -123,16 +123,12 @@ func readFromAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal, in *
 	if err != nil {
 		return nil, err
 	}
-	limited, cancel := cli.WithTimeout(ctx, seconds(in.Timeout, readPatience))
-	defer cancel()
-	var o *agent.Outcome
+	how := agentWaitCommand{Key: in.OperationID, Timeout: time.Nanosecond}
 	if in.Wait {
-		o, err = a.Wait(limited, in.OperationID, func(o *agent.Outcome) bool { return o.State == agent.Waiting })
+		how.Timeout = seconds(in.Timeout, readPatience)
 	}
-	if !in.Wait || errors.Is(err, fault.Timeout) {
-		o, err = a.Outcome(ctx, in.OperationID)
-	}
-	if err != nil {
+	o, err := how.wait(ctx, a)
+	if o == nil || err != nil && !errors.Is(err, fault.Timeout) {
 		return nil, err
 	}
 	result := &readResult{agentReadResult: agentReadResult{Outcome: o.State, TurnError: o.Error}}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -46,13 +47,30 @@ func (c *agentWaitCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := cli.WithTimeout(ctx, c.Timeout)
-	defer cancel()
-	o, err := a.Wait(ctx, strings.TrimSpace(c.Key), func(o *agent.Outcome) bool { return o.State == agent.Waiting && !c.Through })
+	o, err := c.wait(ctx, a)
 	if o == nil {
 		return err
 	}
 	return cmp.Or(tool.Out.Emit(outcome{o}), err, o.Err())
+}
+
+// wait returns an outcome also with a timeout, however short that was.
+func (c *agentWaitCommand) wait(ctx context.Context, a *agent.Agent) (*agent.Outcome, error) {
+	key := strings.TrimSpace(c.Key)
+	done := func(o *agent.Outcome) bool { return o.State == agent.Waiting && !c.Through }
+	limited, cancel := cli.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	o, err := a.Wait(limited, key, done)
+	if o != nil || !errors.Is(err, fault.Timeout) {
+		return o, err
+	}
+	limited, cancel = cli.WithTimeout(ctx, holderPatience)
+	defer cancel()
+	o, lookErr := a.Outcome(limited, key)
+	if lookErr == nil && (o.State == agent.Running || o.State == agent.Waiting && c.Through) {
+		return o, err
+	}
+	return o, lookErr
 }
 
 type agentAnswerCommand struct {
