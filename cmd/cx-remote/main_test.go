@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -119,13 +120,14 @@ func sendThroughCuts(c codextest.Call, h *remotetest.Host) error {
 		key := fmt.Sprint("m", i)
 		send := []string{c.Args[1], key, "--key", key, "--wait", "answered", "--timeout", "60s"}
 		h.Link.CutAfter(4 + random.IntN(24))
-		err := codextest.Until(c.Ctx, func() (bool, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), codextest.Patience)
+		err := codextest.Until(ctx, func() (bool, error) {
 			defer h.Link.Up()
 			out, err := stateOf(c).local.Command("cx-send", send...).CombinedOutput()
 			c.Logf("%s: %v: %s", key, err, out)
 			return err == nil, nil
 		})
-		if err != nil {
+		if cancel(); err != nil {
 			return err
 		}
 	}

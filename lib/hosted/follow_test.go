@@ -172,7 +172,7 @@ func TestFollowingOutlivesTheServerAndSeesOtherProcesses(t *testing.T) {
 	detail := stored(codextest.Latest)
 	id := f.thread("before")
 	since := f.fileCursor(id)
-	r := f.follow(source.Watch{Detail: detail, IDs: []string{id}})
+	watchers := []*recorder{f.follow(source.Watch{Detail: detail, IDs: []string{id}}), f.follow(source.Watch{Detail: detail, All: true})}
 	f.server.Kill()
 	f.serve()
 
@@ -180,13 +180,17 @@ func TestFollowingOutlivesTheServerAndSeesOtherProcesses(t *testing.T) {
 	f.server, err = f.home.ServePrivate(f.ctx)
 	f.check(err)
 	f.startUntil(id, "comment: elsewhere; hold: g", "g")
-	r.await("unknown status", func(rec record.Record) bool {
-		status, ok := rec.(*record.Status)
-		return ok && status.Status == record.Unknown
-	})
+	for _, r := range watchers {
+		r.await("unknown status", func(rec record.Record) bool {
+			status, ok := rec.(*record.Status)
+			return ok && status.Status == record.Unknown
+		})
+	}
 	f.home.Model.Release("g")
 	f.check(f.server.AwaitIdle(f.ctx, id))
-	r.expect(id, detail, since)
+	for _, r := range watchers {
+		r.expect(id, detail, since)
+	}
 }
 
 func TestFollowingSubscribesOnlyWhileAThreadIsActive(t *testing.T) {

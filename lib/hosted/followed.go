@@ -60,13 +60,13 @@ func (f *follower) due() (due []*followed) {
 	return due
 }
 
-// begin settles where each thread starts, and gives the opening statuses.
+// begin subscribes, settles where each thread starts, and gives the opening statuses.
 func (f *follower) begin(ctx context.Context) error {
 	threads := f.due()
 	failures := make([]error, len(threads))
 	together(len(threads), func(i int) {
 		t := threads[i]
-		if failures[i] = t.look(ctx); failures[i] == nil {
+		if failures[i] = t.refresh(ctx); failures[i] == nil {
 			failures[i] = f.place(ctx, t)
 		}
 	})
@@ -101,6 +101,7 @@ func (f *follower) place(ctx context.Context, t *followed) (err error) {
 	}
 	if from := f.startingTime(t); from.IsZero() || stale != nil {
 		t.teller.at, err = t.end(ctx)
+		t.due = f.ready // at the opening, nothing lies between this end and the notifications
 	} else {
 		t.teller.at, err = t.positionAt(ctx, from.UnixMilli())
 	}
