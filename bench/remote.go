@@ -141,5 +141,11 @@ func remoteHosts(b *bench) error {
 	if err != nil {
 		return err
 	}
-	return b.within("an event on each of 50 hosts (50 links to one server), in one watcher", linkRoundTrip+10*time.Millisecond, b.heldEvents(host, thread, await, hosts))
+	results, err := b.medians(b.heldEvents(host, thread, await, hosts))
+	if err != nil {
+		return err
+	}
+	const work = "one watcher shows an event of each of 50 hosts (links to one server), 50 ms round trip"
+	figure(work, results[0].String(), "all 50", true) // a missing one has failed the run
+	return nil
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// Initialize opens a connection. The notification Initialized follows its reply.
-const (
-	Initialize  Method[InitializeParams, InitializeResult] = "initialize"
-	Initialized                                            = "initialized"
-)
+// Initialize opens a connection.
+const Initialize Method[InitializeParams, InitializeResult] = "initialize"
+
+// Initialized is the notification that follows the reply to Initialize.
+const Initialized = "initialized"
 
 // clientName is one of the two names that Codex does not adopt as the originator and user agent
 // of the whole server. Under any other, cx would relabel the threads of every other client.

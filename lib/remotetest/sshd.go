@@ -76,5 +76,5 @@ func (h *Host) serveSSH(conn *net.TCPConn) {
 	defer socket.Close()
 	cmd := h.Command("/usr/sbin/sshd", "-i", "-f", h.file("sshd_config"), "-E", h.file("sshd.log"))
 	cmd.Stdin, cmd.Stdout = socket, socket
-	_, _ = h.Home.Start(cmd)
+	_, _ = h.Start(cmd)
 }
