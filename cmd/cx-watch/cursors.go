@@ -27,6 +27,9 @@ type mark struct {
 	Cursor    string   `json:"cursor,omitempty"`
 	Approvals []string `json:"approvals,omitempty"` // these are in no history, so no cursor passes them
 
+	TurnCursor string    `json:"turn_cursor,omitempty"` // what Cursor was before the latest turn
+	Active     time.Time `json:"active,omitzero"`       // the time of the latest event
+
 	Host  string    `json:"host,omitempty"`
 	Began time.Time `json:"began,omitzero"`
 
@@ -41,17 +44,17 @@ type cursorFile struct {
 	changed notify.Flag
 	closing chan struct{}
 	closed  chan struct{}
+	warn    func(error)
 
 	mu      sync.Mutex
 	threads map[string]mark
 	hosts   map[string]time.Time
 	journal *int64
 	unsaved bool
-	err     error // of the last save
 }
 
 // openCursorFile returns nil for an empty path.
-func openCursorFile(path string) (*cursorFile, error) {
+func openCursorFile(path string, warn func(error)) (*cursorFile, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -66,7 +69,7 @@ func openCursorFile(path string) (*cursorFile, error) {
 	}
 	c := &cursorFile{
 		log: store.Log[mark]{Path: path, Format: 1}, lock: lock, threads: map[string]mark{}, hosts: map[string]time.Time{},
-		changed: notify.NewFlag(), closing: make(chan struct{}), closed: make(chan struct{}),
+		changed: notify.NewFlag(), closing: make(chan struct{}), closed: make(chan struct{}), warn: warn,
 	}
 	marks, err := c.log.All()
 	if err != nil {
@@ -85,6 +88,19 @@ func openCursorFile(path string) (*cursorFile, error) {
 	}
 	go c.keepSaved()
 	return c, nil
+}
+
+// rewindTurns moves each thread that was active after a time back to the start
+// of its latest turn.
+func (c *cursorFile) rewindTurns(after time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for thread, m := range c.threads {
+		if m.Active.After(after) {
+			m.Cursor, m.Approvals = m.TurnCursor, nil
+			c.threads[thread] = m
+		}
+	}
 }
 
 // cursorsOn returns the cursors of a host's threads, by id.
@@ -128,12 +144,11 @@ func (c *cursorFile) printed(approval *record.Approval) bool {
 	return slices.Contains(c.threads[approval.Thread].Approvals, approval.ID)
 }
 
-// advance notes that these events have left for good. It returns the failure
-// of an earlier save, since going on would only add to what is repeated.
-func (c *cursorFile) advance(events []record.Event) error {
+// advance notes that these events have left for good.
+func (c *cursorFile) advance(events []record.Event) {
 	const keptApprovals = 64
 	if c == nil {
-		return nil
+		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -143,7 +158,7 @@ func (c *cursorFile) advance(events []record.Event) error {
 		if approval, ok := event.(*record.Approval); ok {
 			m.Approvals = append(m.Approvals[max(0, len(m.Approvals)+1-keptApprovals):], approval.ID)
 		} else if at.Cursor != "" && at.Cursor != m.Cursor {
-			m.Cursor = at.Cursor
+			m.pass(event)
 		} else {
 			continue
 		}
@@ -151,7 +166,18 @@ func (c *cursorFile) advance(events []record.Event) error {
 		c.threads[at.Thread] = m
 		c.touch()
 	}
-	return c.err
+}
+
+func (m *mark) pass(event record.Event) {
+	at := event.At()
+	if turn, ok := event.(*record.Turn); ok && turn.State == record.TurnStarted {
+		m.TurnCursor = m.Cursor
+	} else if m.Cursor == "" && event.Type() == record.TypeStatus {
+		m.TurnCursor = at.Cursor // the watch begins here, so no replay goes further back
+	}
+	if m.Cursor = at.Cursor; at.Time.After(m.Active) {
+		m.Active = at.Time
+	}
 }
 
 // journalPosition returns how far receipts were printed, or nil if none ever were looked for.
@@ -179,9 +205,12 @@ func (c *cursorFile) touch() {
 	c.changed.Raise()
 }
 
+// keepSaved outlasts a full disk: an old file costs the next run some repeats,
+// but a watcher that gave up would leave its threads alone for the night.
 func (c *cursorFile) keepSaved() {
 	const rest = 100 * time.Millisecond
 	defer close(c.closed)
+	failing := false
 	for pause := time.After(0); ; pause = time.After(rest) {
 		select {
 		case <-pause:
@@ -189,24 +218,30 @@ func (c *cursorFile) keepSaved() {
 		}
 		select {
 		case <-c.changed:
-			c.save()
+			err := c.save()
+			if err != nil && !failing {
+				c.warn(fmt.Errorf("%w; still trying", err))
+			}
+			failing = err != nil
 		case <-c.closing:
 			return
 		}
 	}
 }
 
-func (c *cursorFile) save() {
+func (c *cursorFile) save() error {
 	marks := c.unsavedMarks()
 	if marks == nil {
-		return
+		return nil
 	}
 	err := c.log.Replace(context.Background(), func() ([]mark, error) { return marks, nil })
+	if err == nil {
+		return nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.err = nil; err != nil {
-		c.err, c.unsaved = fmt.Errorf("save the cursor file, without which the next run repeats events: %w", err), true
-	}
+	c.touch()
+	return fmt.Errorf("save the cursor file, without which the next run repeats events: %w", err)
 }
 
 func (c *cursorFile) unsavedMarks() (marks []mark) {
@@ -234,6 +269,5 @@ func (c *cursorFile) close() error {
 	defer c.lock.Close()
 	close(c.closing)
 	<-c.closed
-	c.save()
-	return c.err
+	return c.save()
 }

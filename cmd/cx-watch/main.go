@@ -25,6 +25,7 @@ type options struct {
 	Hosts      []string      `long:"host" value-name:"HOST" description:"With --all, follow this host; repeat it for more, and name this machine as local"`
 	Since      string        `long:"since" value-name:"CURSOR" description:"Start after this cursor of the one thread"`
 	CursorFile string        `long:"cursor-file" value-name:"FILE" description:"Go on from where the last run with this file ended"`
+	Replay     time.Duration `long:"replay" value-name:"DURATION" description:"With --cursor-file, print again the latest turn of each thread that was active within this long"`
 	Types      []string      `long:"type" value-name:"TYPE,..." description:"Print only records of these types"`
 	Full       bool          `long:"full" description:"Do not cut long output"`
 	Once       bool          `long:"once" description:"Print what is new, and end"`
@@ -71,9 +72,10 @@ func (o *options) check() error {
 		{named && o.All, "give either THREAD or --all"},
 		{named && len(o.Hosts) > 0, "--host goes with --all; name another host's thread as HOST:ID"},
 		{o.Since != "" && o.CursorFile != "", "give either --since or --cursor-file"},
+		{o.Replay != 0 && o.CursorFile == "", "--replay goes with --cursor-file"},
 		{o.Since != "" && o.All, sinceAdvice},
 		{o.Once && o.Until != "", "give either --once or --until"},
-		{o.Timeout < 0 || o.Settle < 0 || o.MaxHold < 0, "a duration cannot be negative"},
+		{o.Timeout < 0 || o.Settle < 0 || o.MaxHold < 0 || o.Replay < 0, "a duration cannot be negative"},
 		{o.Board && (o.Digest || len(o.Types) > 0 || o.Since != "" || o.CursorFile != ""),
 			"--board prints no events, so it takes none of --digest, --type, --since and --cursor-file"},
 	} {
@@ -99,11 +101,14 @@ func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
 	if err != nil {
 		return err
 	}
-	cursors, err := openCursorFile(o.CursorFile)
+	cursors, err := openCursorFile(o.CursorFile, func(err error) { tool.Warn("", err) })
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(cursors.close(), err) }()
+	if o.Replay > 0 {
+		cursors.rewindTurns(time.Now().Add(-o.Replay))
+	}
 	sources := hosts.New(tool.Home)
 	defer sources.Close()
 

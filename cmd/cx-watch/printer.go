@@ -136,7 +136,7 @@ func (p *printer) commit() error {
 	if p.journal != nil && (p.digests == nil || p.digests.Next().IsZero()) {
 		p.cursors.advanceJournal(*p.journal)
 	}
-	flushed := p.unflushed
+	p.cursors.advance(p.unflushed)
 	p.unflushed = nil
-	return p.cursors.advance(flushed)
+	return nil
 }

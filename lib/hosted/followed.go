@@ -114,6 +114,11 @@ func (f *follower) catchUp(ctx context.Context) error {
 	threads := f.due()
 	events, failures := make([][]record.Event, len(threads)), make([]error, len(threads))
 	together(len(threads), func(i int) { events[i], failures[i] = f.fetchNews(ctx, threads[i]) })
+	for i, t := range threads {
+		if slices.ContainsFunc(events[i], func(e record.Event) bool { return e.Type() == record.TypeTurn }) {
+			t.stated = state{} // a status follows a turn, even if it was also the opening one
+		}
+	}
 	// The positions have moved, so every thread's events are given before any failure ends the session.
 	for _, event := range slices.Concat(events...) {
 		if err := f.give(event); err != nil {

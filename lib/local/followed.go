@@ -176,6 +176,9 @@ func (f *follower) advance(ctx context.Context, t *followed) error {
 	if err != nil {
 		return err
 	}
+	if turned {
+		t.state = state{} // a status follows a turn, even if it was also the opening one
+	}
 	if t.read = now; f.running[t] && !turned {
 		return nil
 	}
