@@ -142,7 +142,11 @@ func (p *pipeline) Sent(label string, since time.Time) ([]rules.Spending, error)
 	entries, err := journal.Open(p.tool.Home).Labelled(label, since)
 	spent := make([]rules.Spending, len(entries))
 	for i, e := range entries {
-		spent[i] = rules.Spending{Key: e.Key, Time: e.Sent, Open: e.Resendable() || e.State == record.Unproven}
+		spent[i] = rules.Spending{
+			Key: e.Key, Time: e.Sent,
+			Open:     e.Resendable() || e.State == record.Unproven && !e.Unprovable,
+			Underway: e.State == record.Accepted || e.State == record.Queued,
+		}
 	}
 	return spent, err
 }

@@ -3,8 +3,9 @@
 //
 // A record that matches a rule is a hit. Enough hits arm a trigger, which is due
 // at once or after a wait, and is dropped if the thread moves on meanwhile. A
-// trigger that is due fires if the rule's limits allow. The engine has no clock
-// of its own, and stores nothing: what it spent, it learns from the journal.
+// trigger that is due fires if the rule's limits allow, and its message is pursued
+// until it has arrived. The engine has no clock of its own, and stores nothing:
+// what it spent, it learns from the journal.
 package rules
 
 import (
@@ -46,6 +47,7 @@ type thread struct {
 	status   *event
 	calm     time.Time // when a turn last completed
 	triggers []*trigger
+	pursuits []*pursuit
 	accounts map[*Rule]*account
 }
 
@@ -151,6 +153,7 @@ func (t *thread) follow(ev *event) {
 		t.calm = ev.Time
 	}
 	t.triggers = slices.DeleteFunc(t.triggers, func(tr *trigger) bool { return tr.overtakenBy(ev) })
+	t.giveUp(ev)
 }
 
 func (tr *trigger) overtakenBy(ev *event) bool {
@@ -239,18 +242,29 @@ func (e *Engine) schedule(ctx context.Context, t *thread, tr *trigger, now time.
 
 // Next returns when [Engine.Tick] has something to do, or the zero time.
 func (e *Engine) Next() (next time.Time) {
+	consider := func(wake time.Time) {
+		if next.IsZero() || wake.Before(next) {
+			next = wake
+		}
+	}
 	for _, t := range e.threads {
 		for _, tr := range t.triggers {
-			if next.IsZero() || tr.wake.Before(next) {
-				next = tr.wake
-			}
+			consider(tr.wake)
+		}
+		for _, p := range t.pursuits {
+			consider(p.look)
 		}
 	}
 	return next
 }
 
-// Tick fires the triggers whose wait is over.
+// Tick fires the triggers whose wait is over, and looks after earlier messages.
 func (e *Engine) Tick(ctx context.Context, now time.Time) error {
+	for _, t := range e.threads {
+		if err := e.chase(ctx, t, now); err != nil {
+			return err
+		}
+	}
 	return e.fireAll(ctx, now, "", func(tr *trigger) bool { return !tr.wake.After(now) })
 }
 

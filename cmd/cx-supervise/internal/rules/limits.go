@@ -30,6 +30,8 @@ type Spending struct {
 	// Open is set if sending the key again may do some good: the message did not
 	// arrive, or nobody knows.
 	Open bool
+	// Underway is set if Codex holds the message, and may yet drop it.
+	Underway bool
 }
 
 // account is what a rule has seen of a thread, and spent on it.
@@ -133,13 +135,18 @@ func (e *Engine) fire(ctx context.Context, t *thread, tr *trigger, now time.Time
 		return nil, err
 	}
 	if i := slices.IndexFunc(spent, firing.same); i >= 0 && !spent[i].Open {
+		e.pursue(t, tr, now)
 		return e.show(ctx, a, tr, alreadySent)
 	}
 	spent = slices.DeleteFunc(spent, firing.same)
-	if tr.coolsDown(spent, now) {
+	moment := now
+	if e.live && !tr.event.isState() {
+		moment = tr.due // what the limits dropped must not fire when it is read again
+	}
+	if tr.coolsDown(spent, moment) {
 		return nil, nil
 	}
-	limit, err := e.limit(ctx, tr, spent, now)
+	limit, err := e.limit(ctx, tr, spent, moment)
 	if err != nil {
 		return nil, err
 	} else if limit != "" {
@@ -147,6 +154,7 @@ func (e *Engine) fire(ctx context.Context, t *thread, tr *trigger, now time.Time
 	}
 	if a.exhausted = false; rule.notice || !e.world.Paused() {
 		a.printed = append(a.printed[max(0, len(a.printed)-maxCount):], firing)
+		e.pursue(t, tr, now)
 	}
 	return e.output(ctx, a, tr, "")
 }
