@@ -31,7 +31,7 @@ type options struct {
 
 // runOnly spares the call that is made in loops from setting up all other flags.
 type runOnly struct {
-	Run runCommand `command:"run"`
+	Run runCommand `command:"run" description:"Run a line in the terminal's shell, and print its output and exit status"`
 }
 
 func main() {

@@ -16,7 +16,7 @@ import (
 )
 
 type runCommand struct {
-	Timeout time.Duration `long:"timeout" value-name:"D" description:"Stop waiting after this long; the command goes on"`
+	Timeout time.Duration `long:"timeout" value-name:"DURATION" description:"Stop waiting after this long; the command goes on"`
 	Full    bool          `long:"full" description:"Print every line of the output"`
 	Check   bool          `long:"check" description:"Exit with 1 unless the command exits with 0"`
 	Force   bool          `long:"force" description:"Type even if no shell's prompt is recognised"`

@@ -26,7 +26,7 @@ type typing struct {
 
 type sendCommand struct {
 	typing
-	Timeout time.Duration `long:"timeout" value-name:"D" default:"30s" description:"Give up if the program does not take the text"`
+	Timeout time.Duration `long:"timeout" value-name:"DURATION" default:"30s" description:"Give up if the program does not take the text"`
 	Args    struct {
 		Name string `positional-arg-name:"NAME" required:"yes"`
 		Text string `positional-arg-name:"TEXT" required:"yes"`

@@ -17,11 +17,11 @@ type waitCommand struct {
 	Until   string        `long:"until" value-name:"RE" unquote:"false" description:"Wait for output that matches, other than an echo"`
 	Fixed   bool          `long:"fixed" description:"Take --until as plain text"`
 	Screen  bool          `long:"screen" description:"Match --until against the screen as it is"`
-	Quiet   time.Duration `long:"quiet" value-name:"D" description:"Wait until nothing is printed or typed for this long"`
+	Quiet   time.Duration `long:"quiet" value-name:"DURATION" description:"Wait until nothing is printed or typed for this long"`
 	Prompt  bool          `long:"prompt" description:"Wait until a shell waits for a command"`
 	Exit    bool          `long:"exit" description:"Wait until the terminal's program ends"`
 	Since   string        `long:"since" value-name:"CURSOR" description:"Begin here, not at the latest input"`
-	Timeout time.Duration `long:"timeout" value-name:"D" description:"Give up after this long"`
+	Timeout time.Duration `long:"timeout" value-name:"DURATION" description:"Give up after this long"`
 	Full    bool          `long:"full" description:"Print every line of the output"`
 	nameOnly
 }

@@ -27,8 +27,8 @@ type goal struct {
 }
 
 func newGoal(o *options) (*goal, error) {
-	if choices := []string{untilChange, untilIdle, untilAttention}; o.Until != "" && !slices.Contains(choices, o.Until) {
-		return nil, fault.Usage.Errorf("unknown --until %q; choose from %v", o.Until, choices)
+	if _, err := record.ParseWord("--until", o.Until, []string{untilChange, untilIdle, untilAttention}); o.Until != "" && err != nil {
+		return nil, err
 	}
 	return &goal{until: o.Until, once: o.Once, all: o.All, busy: map[string]bool{}, bad: map[string]*record.Status{}}, nil
 }

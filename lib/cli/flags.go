@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"os"
 	"reflect"
-	"slices"
-	"strings"
 
 	"github.com/jessevdk/go-flags"
 
-	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/record"
 )
+
+const commonGroup = "Common Options"
 
 // common holds the flags that every tool takes.
 type common struct {
@@ -31,40 +31,58 @@ func (t *Tool) parse(root any, args []string) (Command, error) {
 	var shared common
 	parser := flags.NewParser(root, flags.HelpFlag|flags.PassDoubleDash)
 	parser.Name = t.Name
-	if _, err := parser.AddGroup("Common Options", "", &shared); err != nil {
+	if _, err := parser.AddGroup(commonGroup, "", &shared); err != nil {
 		panic(err) // the tags above are wrong
 	}
 	rest, err := parser.ParseArgs(args)
-	format := strings.ToLower(strings.TrimSpace(shared.Format))
-	t.Out = NewOutput(os.Stdout, format)
+	t.Out = NewOutput(os.Stdout, "")
+	command := activeCommand(root, parser.Active)
+	wrongFormat := t.chooseFormat(command, shared.Format)
 	switch {
 	case flags.WroteHelp(err):
-		_, err = fmt.Fprintln(t.Out.Raw(), err)
-		return nil, err
+		// The parser reads a text such as "-hello" as -h, and help in its place would pass for success.
+		if arg := args[len(args)-len(rest)-1]; arg != "-h" && arg != "--help" {
+			return nil, unknownFlag(parser, arg)
+		}
+		return nil, writeHelp(t.Out.Raw(), parser)
 	case shared.Version:
 		_, err = fmt.Fprintln(t.Out.Raw(), t.Name, Version)
 		return nil, err
 	case err != nil:
-		return nil, fault.Usage.Errorf("%w; see %s --help", err, t.Name)
+		return nil, explain(parser, err, rest)
 	case len(rest) > 0:
-		return nil, fault.Usage.Errorf("extra argument %q; see %s --help", rest[0], t.Name)
+		return nil, extraArgument(parser, rest[0])
+	case wrongFormat != nil:
+		return nil, wrongFormat
 	}
-	command := activeCommand(root, parser.Active)
-	formats := []string{formatJSON, formatText}
-	if formatter, ok := command.(Formatter); ok {
-		formats = append(formats, formatter.Formats()...)
-	}
-	if !slices.Contains(formats, t.Out.Format()) {
-		return nil, fault.Usage.Errorf("unknown --format %q; choose from %v", shared.Format, formats)
+	for _, named := range chain(parser) {
+		if err := checkValues(parser, named.Group); err != nil {
+			return nil, err
+		}
 	}
 	if t.Home, err = home.Find(shared.Home); err != nil {
 		return nil, err
 	}
-	return command, nil
+	return command.(Command), nil
+}
+
+func (t *Tool) chooseFormat(command any, flag string) error {
+	if flag == "" {
+		return nil
+	}
+	formats := []string{formatJSON, formatText}
+	if formatter, ok := command.(Formatter); ok {
+		formats = append(formats, formatter.Formats()...)
+	}
+	format, err := record.ParseWord("--format", flag, formats)
+	if err == nil {
+		t.Out.format, t.Out.chosen = format, true
+	}
+	return err
 }
 
 // activeCommand follows the chosen subcommands down from root.
-func activeCommand(root any, active *flags.Command) Command {
+func activeCommand(root any, active *flags.Command) any {
 	value := reflect.ValueOf(root).Elem()
 	for ; active != nil; active = active.Active {
 		for _, field := range reflect.VisibleFields(value.Type()) {
@@ -74,5 +92,5 @@ func activeCommand(root any, active *flags.Command) Command {
 			}
 		}
 	}
-	return value.Addr().Interface().(Command)
+	return value.Addr().Interface()
 }

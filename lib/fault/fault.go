@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // The exit statuses that all tools share.
@@ -50,6 +51,20 @@ func (k Kind) Error() string { return k.Code }
 // should name the cause and the way out.
 func (k Kind) Errorf(format string, args ...any) error {
 	return &classified{kind: k, cause: fmt.Errorf(format, args...)}
+}
+
+// Or lists the choices that an error offers, as in "a, b or c".
+func Or[W ~string](words []W) string {
+	var list strings.Builder
+	for i, word := range words {
+		if i > 0 && i == len(words)-1 {
+			list.WriteString(" or ")
+		} else if i > 0 {
+			list.WriteString(", ")
+		}
+		list.WriteString(string(word))
+	}
+	return list.String()
 }
 
 // KindOf returns the outermost kind that err carries.

@@ -3,6 +3,7 @@
 package home
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,18 +16,22 @@ import (
 // Dir is the absolute path of a Codex home.
 type Dir string
 
-// Find returns the home at path, or ~/.codex if path is empty. The folder
-// need not exist.
+// Find returns the home at path, or ~/.codex if path is empty. Only the latter
+// may be missing: like Codex, cx makes no home of a mistyped path.
 func Find(path string) (Dir, error) {
-	if path = strings.TrimSpace(path); path == "" {
-		user, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("find the Codex home: %w; set CODEX_HOME", err)
-		}
-		path = filepath.Join(user, ".codex")
+	user, err := os.UserHomeDir()
+	usual := filepath.Join(user, ".codex")
+	if path = strings.TrimSpace(path); path == "" && err != nil {
+		return "", fmt.Errorf("find the Codex home: %w; set CODEX_HOME", err)
 	}
-	abs, err := filepath.Abs(path)
-	return Dir(abs), err
+	abs, err := filepath.Abs(cmp.Or(path, usual))
+	if err != nil || path == "" || abs == usual {
+		return Dir(abs), err
+	}
+	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
+		return "", fault.NotFound.Errorf("there is no Codex home at %s; check CODEX_HOME and --home", path)
+	}
+	return Dir(abs), nil
 }
 
 // Path returns a path inside the home.

@@ -40,13 +40,25 @@ func ParseList[W ~string](flag string, values []string, allowed []W) ([]W, error
 	var words []W
 	for _, value := range values {
 		for word := range strings.SplitSeq(value, ",") {
-			switch word := W(strings.ToLower(strings.TrimSpace(word))); {
-			case slices.Contains(allowed, word):
-				words = append(words, word)
-			case word != "":
-				return nil, fault.Usage.Errorf("unknown --%s %q; choose from %v", flag, word, allowed)
+			if strings.TrimSpace(word) == "" {
+				continue
 			}
+			chosen, err := ParseWord("--"+flag, word, allowed)
+			if err != nil {
+				return nil, err
+			}
+			words = append(words, chosen)
 		}
 	}
 	return words, nil
+}
+
+// ParseWord returns the allowed word that value names, in any letter case. What is the flag or
+// the argument, as an error should name it.
+func ParseWord[W ~string](what, value string, allowed []W) (W, error) {
+	word := W(strings.ToLower(strings.TrimSpace(value)))
+	if !slices.Contains(allowed, word) {
+		return "", fault.Usage.Errorf("unknown %s %q; choose %s", what, word, fault.Or(allowed))
+	}
+	return word, nil
 }

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jessevdk/go-flags"
+
+	"cx/lib/fault"
+	"cx/lib/record"
+)
+
+// chain returns the tool and the subcommands that the user named, outermost first.
+func chain(parser *flags.Parser) (commands []*flags.Command) {
+	for command := parser.Command; command != nil; command = command.Active {
+		commands = append(commands, command)
+	}
+	return commands
+}
+
+func innermost(parser *flags.Parser) *flags.Command {
+	commands := chain(parser)
+	return commands[len(commands)-1]
+}
+
+// misuse returns a usage error that points to the help of the command at hand.
+func misuse(parser *flags.Parser, format string, args ...any) error {
+	var names []string
+	for _, command := range chain(parser) {
+		names = append(names, command.Name)
+	}
+	return fault.Usage.Errorf("%s; see %s --help", fmt.Sprintf(format, args...), strings.Join(names, " "))
+}
+
+// explain words an error of the parser, which stopped at the first of rest.
+func explain(parser *flags.Parser, err error, rest []string) error {
+	failure, ok := errors.AsType[*flags.Error](err)
+	if !ok {
+		return misuse(parser, "%v", err)
+	}
+	command, arg := innermost(parser), append(rest, "")[0]
+	var names []string // the library's message is the only place that has them
+	for _, quoted := range regexp.MustCompile("`(?:-., )?([^`'(]+)").FindAllStringSubmatch(failure.Message, -1) {
+		names = append(names, strings.TrimSpace(quoted[1]))
+	}
+	switch failure.Type {
+	case flags.ErrUnknownFlag:
+		return unknownFlag(parser, arg)
+	case flags.ErrCommandRequired:
+		return misuse(parser, "name a command: %s", subcommands(command))
+	case flags.ErrUnknownCommand:
+		return misuse(parser, "unknown command %q; choose %s", names[0], subcommands(command))
+	case flags.ErrRequired:
+		return misuse(parser, "%s", strings.NewReplacer("`", "", "'", "").Replace(failure.Message))
+	case flags.ErrNoArgumentForBool:
+		return misuse(parser, "%s takes no value", names[0])
+	case flags.ErrExpectedArgument, flags.ErrMarshal:
+		if option := command.FindOptionByLongName(strings.TrimPrefix(names[0], "--")); option != nil {
+			return badValue(parser, option, arg)
+		}
+	default:
+	}
+	return misuse(parser, "%v", err)
+}
+
+func subcommands(command *flags.Command) string {
+	var names []string
+	for _, subcommand := range command.Commands() {
+		if !subcommand.Hidden {
+			names = append(names, subcommand.Name)
+		}
+	}
+	return fault.Or(names)
+}
+
+func unknownFlag(parser *flags.Parser, arg string) error {
+	name, _, _ := strings.Cut(arg, "=")
+	if len(innermost(parser).Args()) == 0 || strings.HasPrefix(name, "--") && !strings.ContainsAny(name, " \n") {
+		return misuse(parser, "unknown flag %q", name)
+	}
+	return misuse(parser, "unknown flag %q; put -- before an argument that begins with a dash", record.Preview(arg))
+}
+
+// badValue explains why arg, which is the flag itself if nothing follows it, will not do.
+func badValue(parser *flags.Parser, option *flags.Option, arg string) error {
+	flag := "--" + option.LongName
+	arg = strings.TrimPrefix(arg, flag+"=")
+	switch value := reflect.Zero(elementType(option)); {
+	case arg == flag:
+		return misuse(parser, "%s needs a value", flag)
+	case value.Type() == reflect.TypeFor[time.Duration]():
+		return misuse(parser, "%s takes a duration such as 30s, 10m or 1h30m, not %q", flag, arg)
+	case value.CanInt(), value.CanUint():
+		return misuse(parser, "%s takes a count, not %q", flag, arg)
+	}
+	return misuse(parser, "%s needs a value; write one that begins with a dash as %[1]s=%s", flag, record.Preview(arg))
+}
+
+func elementType(option *flags.Option) reflect.Type {
+	t := option.Field().Type
+	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		return t.Elem()
+	}
+	return t
+}
+
+func extraArgument(parser *flags.Parser, arg string) error {
+	switch {
+	case strings.HasPrefix(arg, "--"):
+		return misuse(parser, "extra argument %q; flags go before --", arg)
+	case len(innermost(parser).Args()) > 0:
+		return misuse(parser, "extra argument %q; put a text of several words in quotes", arg)
+	}
+	return misuse(parser, "extra argument %q", arg)
+}
+
+// checkValues refuses a negative count or duration, and an empty value unless the flag is tagged
+// `empty:"yes"`. An unset variable must not pass for no filter, no cursor or no key.
+func checkValues(parser *flags.Parser, group *flags.Group) error {
+	for _, option := range group.Options() {
+		if !option.IsSet() || option.IsSetDefault() {
+			continue
+		}
+		value := reflect.Indirect(reflect.ValueOf(option.Value()))
+		list, _ := value.Interface().([]string)
+		empty := value.Kind() == reflect.String && value.Len() == 0 || slices.Contains(list, "")
+		if empty && option.Field().Tag.Get("empty") == "" {
+			return fault.Usage.Errorf("--%s is empty; is a variable not set?", option.LongName)
+		} else if value.CanInt() && value.Int() < 0 {
+			return badValue(parser, option, fmt.Sprint(value.Interface()))
+		}
+	}
+	for _, inner := range group.Groups() {
+		if err := checkValues(parser, inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
