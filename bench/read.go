@@ -51,7 +51,8 @@ func readThread(b *bench) error {
 			params := appserver.ItemsListParams{ThreadID: thread.ID, Paging: appserver.Paging{Limit: 1000}}
 			items := 0
 			for _, err := range appserver.All(b.ctx, server.Client, itemsList, params) {
-				if items++; err != nil {
+				items++
+				if err != nil {
 					return err
 				}
 			}

@@ -51,7 +51,8 @@ type traffic struct {
 
 func (t *traffic) add(now time.Time, r record.Record) {
 	line, _ := record.Append(nil, r) // it was decoded from JSON
-	if t.records, t.bytes = t.records+1, t.bytes+len(line)+1; now.Sub(t.last) >= time.Second {
+	t.records, t.bytes = t.records+1, t.bytes+len(line)+1
+	if now.Sub(t.last) >= time.Second {
 		t.wakeUps++
 	}
 	t.last = now

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"cx/lib/backoff"
 	"cx/lib/codextest"
-	"cx/lib/delivery"
 )
 
 var (
@@ -178,7 +178,7 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 
 // pause sets a pace, and reports whether ctx is still alive.
 func pause(ctx context.Context, length time.Duration) bool {
-	return delivery.Sleep(ctx, length) == nil
+	return backoff.Sleep(ctx, length) == nil
 }
 
 // check ends the test, from any goroutine, if its own machinery has failed.

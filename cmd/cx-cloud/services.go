@@ -79,7 +79,8 @@ func (s *services) environments(ctx context.Context) ([]cloud.Environment, error
 
 // environment returns the one with this id or else this name, and its service.
 func (s *services) environment(ctx context.Context, name string) (cloud.Environment, cloud.Service, error) {
-	if name = strings.TrimSpace(name); name == "" {
+	name = strings.TrimSpace(name)
+	if name == "" {
 		return cloud.Environment{}, nil, fault.Usage.Errorf("a cloud thread needs --environment; cx-cloud environments lists them")
 	}
 	all, err := s.environments(ctx)

@@ -101,7 +101,8 @@ func (c *attachCommand) fit(ctx context.Context, t *terminal.Terminal, painter *
 	if err != nil || rows == 0 {
 		return
 	}
-	if painter.Resize(cols, rows); !c.ReadOnly {
+	painter.Resize(cols, rows)
+	if !c.ReadOnly {
 		_, _ = t.Resize(ctx, min(cols, terminal.MaxSide), min(rows, terminal.MaxSide)) // followScreen tells of an end
 	}
 }

@@ -52,14 +52,16 @@ func (s *selection) parseRange(text string) error {
 		last = first
 	}
 	bound := func(text string) int {
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			return 0
 		} else if n, err := strconv.Atoi(text); err == nil && n >= 0 {
 			return n
 		}
 		return -1
 	}
-	if s.first, s.last = bound(first), bound(last); s.first < 0 || s.last < 0 || 0 < s.last && s.last < s.first {
+	s.first, s.last = bound(first), bound(last)
+	if s.first < 0 || s.last < 0 || 0 < s.last && s.last < s.first {
 		return fault.Usage.Errorf("%q is not a range of lines; write it as 31-180", text)
 	}
 	s.full = s.full || text != ""
@@ -122,7 +124,8 @@ func (s stretch) excerpt(transcript *vt.Transcript, pick selection) (excerpt, er
 	}
 	lines := transcribe(transcript, shell.TrimPromptMark(data))
 	e.Lines, e.Lost, e.Warning = countLines(lines), lost, s.warning(lost)
-	if lines = pick.of(lines); pick.full || pick.tail > 0 {
+	lines = pick.of(lines)
+	if pick.full || pick.tail > 0 {
 		e.Output = strings.Join(lines, "\n")
 	} else if short := reduce.Lines(lines); short.Omitted > 0 || short.Clipped {
 		e.Output, e.Omitted, e.Reducer, e.Truncated = short.Text, short.Omitted, short.Format, true

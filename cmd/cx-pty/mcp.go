@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -135,12 +134,9 @@ func addTool[In, Out any](s *mcpServer, name, description string, call func(cont
 // toolResult encodes a result once. The SDK would decode it again to check it
 // against a schema that came from its own type, and spell each '<' in six characters.
 func toolResult(out any) (*mcp.CallToolResult, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(out); err != nil {
+	object, err := record.AppendJSON(nil, out)
+	if err != nil {
 		return nil, err
 	}
-	object := bytes.TrimSpace(encoded.Bytes())
 	return &mcp.CallToolResult{StructuredContent: json.RawMessage(object), Content: []mcp.Content{&mcp.TextContent{Text: string(object)}}}, nil
 }

@@ -76,7 +76,8 @@ func (s *mcpServer) observe(ctx context.Context, _ *mcp.CallToolRequest, in obse
 	o := &observation{SessionID: session.t.Name}
 	state, err := lookAt(ctx, session.t)
 	if err != nil {
-		if o.Status, o.Reason = "unknown", err.Error(); errors.Is(err, fault.NotFound) {
+		o.Status, o.Reason = "unknown", err.Error()
+		if errors.Is(err, fault.NotFound) {
 			o.Status = "missing"
 		}
 		return o, nil

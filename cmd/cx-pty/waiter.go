@@ -69,7 +69,8 @@ func waitFor(ctx context.Context, t *terminal.Terminal, g goal, since string) (*
 		return nil, err
 	}
 	for look := first; ; look = ctx {
-		if err = w.judge(look, inputs); err == nil && w.Evidence == "" {
+		err = w.judge(look, inputs)
+		if err == nil && w.Evidence == "" {
 			inputs, err = w.next(ctx)
 		}
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -90,7 +91,8 @@ func (w *waiter) begin(since string, inputs []terminal.Input) (err error) {
 	} else if len(inputs) > 0 {
 		w.from = inputs[len(inputs)-1].Offset
 	}
-	if w.screen = w.screen || w.state.NoLog; err != nil || w.pattern == nil || w.screen {
+	w.screen = w.screen || w.state.NoLog
+	if err != nil || w.pattern == nil || w.screen {
 		return err
 	}
 	w.transcript, err = upToNow(w.t, w.state, w.from).transcript(w.state)

@@ -108,7 +108,8 @@ func (c *desktopStart) Run(ctx context.Context, tool *cli.Tool) error {
 	if err := desktop.Await(ctx, w.Gone); err != nil {
 		return err
 	}
-	if err = w.Check(ctx); err == nil && !c.DryRun {
+	err = w.Check(ctx)
+	if err == nil && !c.DryRun {
 		err = w.Start(ctx)
 	}
 	if err != nil {

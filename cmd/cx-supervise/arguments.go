@@ -45,7 +45,8 @@ func resolve(ctx context.Context, tool *cli.Tool, arg string) (resolved address.
 		return parsed, err
 	}
 	err = withThread(ctx, tool, arg, func(thread hosts.Thread) error {
-		if resolved = thread.Address; thread.IsPath() {
+		resolved = thread.Address
+		if thread.IsPath() {
 			return fault.Usage.Errorf("%s is a file, and no thread of this Codex home", arg)
 		}
 		return nil
@@ -89,7 +90,8 @@ const (
 
 // tidy trims a value in place, and refuses one that is empty or too long.
 func tidy(what string, value *string, longest int) error {
-	if *value = strings.TrimSpace(*value); *value == "" || len([]rune(*value)) > longest {
+	*value = strings.TrimSpace(*value)
+	if *value == "" || len([]rune(*value)) > longest {
 		return fault.Usage.Errorf("%s must have 1 to %d characters", what, longest)
 	}
 	return nil

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +17,7 @@ import (
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/record"
 )
 
@@ -75,8 +75,7 @@ func (c *checkpoint) file(dir home.Dir, kind string) string {
 
 // checkpointID ties a name to its folder, so that "tests" in one project proves nothing in another.
 func checkpointID(s site, name string) string {
-	sum := sha256.Sum256([]byte(s.host + "\x00" + s.cwd + "\x00" + name))
-	return fmt.Sprintf("c-%x", sum[:6])
+	return "c-" + ident.Digest(12, s.host, s.cwd, name)
 }
 
 // findCheckpoint returns the checkpoint with this id or, in the folder that flags give, this name.
@@ -201,7 +200,8 @@ func (p *proof) holds(ctx context.Context, tool *cli.Tool) (bool, error) {
 	if c == nil || c.Digest != p.Digest || c.Command != p.Command {
 		return false, err
 	}
-	if err = c.verify(ctx, tool); errors.Is(err, invalidCheckpoint) {
+	err = c.verify(ctx, tool)
+	if errors.Is(err, invalidCheckpoint) {
 		return false, nil
 	}
 	return err == nil, err

@@ -108,7 +108,8 @@ func (o *checkpointRun) Run(ctx context.Context, tool *cli.Tool) error {
 		return err
 	}
 	if old != nil && old.Status == captured {
-		if old.compare(before, saved); old.Status == stale {
+		old.compare(before, saved)
+		if old.Status == stale {
 			return invalidCheckpoint.Errorf("since checkpoint %s was captured, %s; capture it again", c.Name, old.Reason)
 		}
 	}

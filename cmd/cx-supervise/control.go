@@ -110,7 +110,8 @@ func findRules(ctx context.Context, dir home.Dir, path string, current []*gate.S
 	} else if len(names) == 1 {
 		return names[0], nil
 	}
-	if _, err = gate.Load(dir, wanted.Name); errors.Is(err, gate.Unregistered) {
+	_, err = gate.Load(dir, wanted.Name)
+	if errors.Is(err, gate.Unregistered) {
 		_, err = register(ctx, dir, wanted)
 	}
 	return wanted.Name, err
@@ -195,7 +196,8 @@ func (c *stopCommand) Run(ctx context.Context, tool *cli.Tool) error {
 		}
 		return err
 	})
-	if err = errors.Join(err, withdrawQueued(ctx, tool, stopped)); c.KeepThreads {
+	err = errors.Join(err, withdrawQueued(ctx, tool, stopped))
+	if c.KeepThreads {
 		return err
 	}
 	for _, thread := range slices.Compact(slices.Sorted(slices.Values(made))) {

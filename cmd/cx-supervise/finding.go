@@ -2,12 +2,12 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
+	"strconv"
 	"time"
 
 	"cx/lib/display"
 	"cx/lib/fault"
+	"cx/lib/ident"
 	"cx/lib/record"
 )
 
@@ -74,8 +74,7 @@ func (f *finding) closed() (bool, error) { return f.Status != findingOpen, nil }
 // process that reads the same finding, so the journal lets only one of them send.
 func (f *finding) nextKey() {
 	f.Attempts++
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%d", f.Thread, f.Key, f.Attempts))
-	f.Message = fmt.Sprintf("f-%x", sum[:8])
+	f.Message = "f-" + ident.Digest(16, f.Thread, f.Key, strconv.Itoa(f.Attempts))
 }
 
 func (d *desk) finding(key string) (*finding, error) {
@@ -114,7 +113,8 @@ func (d *desk) review(ctx context.Context, stored ...*finding) ([]*finding, erro
 		default:
 			err = d.reviewResponse(f)
 		}
-		if reviewed[i] = f; err != nil {
+		reviewed[i] = f
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -133,7 +133,8 @@ func (d *desk) reviewProof(ctx context.Context, f *finding, holds map[proof]bool
 
 func (d *desk) reviewResponse(f *finding) error {
 	i, err := d.instruction(f.Message)
-	if f.Status = awaitingResponse; err == nil && i.Response.mark() == applied {
+	f.Status = awaitingResponse
+	if err == nil && i.Response.mark() == applied {
 		f.Status = awaitingVerification
 	}
 	return err

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/gate"
+	"cx/lib/ident"
 	"cx/lib/journal"
 )
 
@@ -45,7 +45,8 @@ func (f *adviceFlags) draft(ctx context.Context, d *desk, text string) (i *instr
 }
 
 func expiry(when string) (time.Time, error) {
-	if when = strings.TrimSpace(when); when == "" {
+	when = strings.TrimSpace(when)
+	if when == "" {
 		return time.Time{}, nil
 	}
 	at, err := time.Parse(time.RFC3339, strings.ToUpper(when))
@@ -58,7 +59,7 @@ func expiry(when string) (time.Time, error) {
 	return at.UTC(), nil
 }
 
-func newKey() string { return "i-" + strings.ToLower(rand.Text()[:12]) }
+func newKey() string { return "i-" + ident.Random(12) }
 
 type instructionSend struct {
 	adviceFlags

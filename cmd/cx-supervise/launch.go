@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/gate"
+	"cx/lib/ident"
 	"cx/lib/record"
 )
 
@@ -108,7 +108,7 @@ func splitAtDashes(rest []string) (text string, agentArgs []string, err error) {
 	return strings.Join(rest, ""), agentArgs, nil
 }
 
-func newName(role gate.Role) string { return string(role) + "-" + strings.ToLower(rand.Text()[:8]) }
+func newName(role gate.Role) string { return string(role) + "-" + ident.Random(8) }
 
 func (b *brief) print(ctx context.Context, tool *cli.Tool, j *job) error {
 	prompt, err := b.prompt(ctx, tool.Home, j)

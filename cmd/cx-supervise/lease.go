@@ -3,13 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"cx/cmd/cx-supervise/internal/table"
 	"cx/lib/address"
@@ -17,7 +14,9 @@ import (
 	"cx/lib/fault"
 	"cx/lib/gate"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/record"
+	"cx/lib/store"
 )
 
 var notHolder = fault.Kind{Code: "not_holder", Exit: fault.ExitRefused}
@@ -58,7 +57,7 @@ func leases(dir home.Dir) table.Table[lease] { return table.Table[lease]{Dir: di
 func newLease(host, name, owner string) (*lease, error) {
 	owner = cmp.Or(owner, gate.Self(), address.Self(), "user")
 	err := cmp.Or(tidyName("a lease's name", &name), tidy("--owner", &owner, longestName))
-	return &lease{Name: name, Host: host, State: held, Owner: owner, Token: strings.ToLower(rand.Text()[:12])}, err
+	return &lease{Name: name, Host: host, State: held, Owner: owner, Token: ident.Random(12)}, err
 }
 
 func (l *lease) id() string { return l.Host + ":" + l.Name }
@@ -72,10 +71,8 @@ func (l *lease) settle(dir home.Dir) {
 	if l.State != held || now().Before(l.Expires) {
 		return
 	}
-	probe := flock.New(l.runnerPath(dir), flock.SetFlag(os.O_RDONLY))
-	defer probe.Close()
-	switch free, err := probe.TryRLock(); {
-	case err == nil && !free:
+	switch running, _ := store.Held(l.runnerPath(dir)); {
+	case running:
 	case l.Expires.IsZero():
 		l.State = kept
 	default:
@@ -102,12 +99,14 @@ func (l *lease) acquire(ctx context.Context, dir home.Dir, ttl time.Duration) er
 	defer pass.Leave()
 	_, err = leases(dir).Change(ctx, l.id(), func(old *lease) (*lease, error) {
 		if old != nil {
-			if old.settle(dir); old.taken() {
+			old.settle(dir)
+			if old.taken() {
 				return nil, old.refusal()
 			}
 			_ = os.Remove(old.runnerPath(dir)) // left by a runner that was killed, if any
 		}
-		if l.Since = now(); ttl > 0 {
+		l.Since = now()
+		if ttl > 0 {
 			l.Expires = l.Since.Add(ttl)
 		}
 		return l, nil

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cx/lib/address"
+	"cx/lib/backoff"
 	"cx/lib/cli"
-	"cx/lib/delivery"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/gate"
@@ -67,7 +67,7 @@ func (r *leaseRequest) await(ctx context.Context, tool *cli.Tool, l *lease, ttl 
 		} else if pause == firstPause {
 			fmt.Fprintf(os.Stderr, "%s: waiting: %s\n", tool.Name, display.OneLine(refusal.Error()))
 		}
-		if err := delivery.Sleep(waiting, pause); errors.Is(err, fault.Timeout) {
+		if err := backoff.Sleep(waiting, pause); errors.Is(err, fault.Timeout) {
 			return fault.Timeout.Errorf("%w: %w", err, refusal)
 		} else if err != nil {
 			return err
@@ -151,7 +151,7 @@ func (c *leaseRun) runRenewing(ctx context.Context, tool *cli.Tool, l *lease, s 
 	defer renewer.Wait()
 	defer end(nil)
 	renewer.Go(func() {
-		for delivery.Sleep(ctx, c.TTL/3) == nil {
+		for backoff.Sleep(ctx, c.TTL/3) == nil {
 			// Any other failure, such as a full disk, leaves the lease held by the runner's lock.
 			if _, err := l.renew(ctx, tool.Home, c.TTL); errors.Is(err, notHolder) {
 				end(notHolder.Errorf("the command was ended, because it lost its lease: %w", err))

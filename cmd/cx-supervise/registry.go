@@ -82,7 +82,8 @@ func register(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (*gate.
 			*s = wanted
 			s.State, s.Started = gate.Active, time.Now().UTC()
 		case len(wanted.Launchers) > 0:
-			if s.Launchers = living(dir, s); len(s.Launchers) == 0 {
+			s.Launchers = living(dir, s)
+			if len(s.Launchers) == 0 {
 				s.About, s.Started = wanted.About, time.Now().UTC()
 			}
 			s.Launchers = append(s.Launchers, wanted.Launchers...)

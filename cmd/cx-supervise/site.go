@@ -107,7 +107,8 @@ type tail struct{ kept []byte }
 const tailBytes = 32 << 10
 
 func (t *tail) Write(p []byte) (int, error) {
-	if t.kept = append(t.kept, p...); len(t.kept) > 2*tailBytes {
+	t.kept = append(t.kept, p...)
+	if len(t.kept) > 2*tailBytes {
 		t.kept = append(t.kept[:0], t.kept[len(t.kept)-tailBytes:]...)
 	}
 	return len(p), nil

@@ -103,7 +103,9 @@ func (b *board) flush() (next time.Time, err error) {
 	now := time.Now()
 	if b.stream.once {
 		return next, nil
-	} else if next = b.drawn.Add(shortestFrame); now.Before(next) {
+	}
+	next = b.drawn.Add(shortestFrame)
+	if now.Before(next) {
 		return next, nil
 	}
 	width, height, _ := term.GetSize(int(os.Stdout.Fd())) // 0 stands for a size that is not known
@@ -156,7 +158,8 @@ func printTable(p *display.Printer, rows []*row, now time.Time) {
 	for _, r := range rows {
 		p.Row(columns, r.cells(now)...)
 	}
-	if p.EndTable(); len(rows) == 0 {
+	p.EndTable()
+	if len(rows) == 0 {
 		p.Line(display.Dim.Of("no threads"))
 	}
 }
@@ -171,7 +174,8 @@ func (b *board) studyLater(rows []*row) {
 		go func() {
 			past, err := study(b.ctx, b.sources, r.thread)
 			_ = b.stream.step(func() error { // a failure to draw ends the stream
-				if r.learn(past); err != nil {
+				r.learn(past)
+				if err != nil {
 					b.trouble(r.thread, err, false)
 				}
 				return b.stream.flush()
@@ -188,7 +192,8 @@ func (b *board) close() error {
 	} else if b.stream.once {
 		for _, r := range b.rows {
 			past, err := study(b.ctx, b.sources, r.thread)
-			if r.learn(past); err != nil {
+			r.learn(past)
+			if err != nil {
 				b.trouble(r.thread, err, true)
 			}
 		}

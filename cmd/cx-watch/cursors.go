@@ -175,7 +175,8 @@ func (m *mark) pass(event record.Event) {
 	} else if m.Cursor == "" && event.Type() == record.TypeStatus {
 		m.TurnCursor = at.Cursor // the watch begins here, so no replay goes further back
 	}
-	if m.Cursor = at.Cursor; at.Time.After(m.Active) {
+	m.Cursor = at.Cursor
+	if at.Time.After(m.Active) {
 		m.Active = at.Time
 	}
 }
@@ -250,7 +251,8 @@ func (c *cursorFile) unsavedMarks() (marks []mark) {
 	if !c.unsaved {
 		return nil
 	}
-	if c.unsaved = false; c.journal != nil {
+	c.unsaved = false
+	if c.journal != nil {
 		marks = append(marks, mark{Journal: c.journal})
 	}
 	for _, host := range slices.Sorted(maps.Keys(c.hosts)) {

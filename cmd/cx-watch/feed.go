@@ -8,6 +8,7 @@ import (
 
 	"cx/cmd/cx-watch/digest"
 	"cx/lib/address"
+	"cx/lib/backoff"
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/hosts"
@@ -60,7 +61,8 @@ func (o *options) feeds(ctx context.Context, tool *cli.Tool) (feeds []*feed, err
 	}
 	named := 0
 	for arg := range tool.Threads(ctx, o.Args.Threads) {
-		if named++; named > 1 && o.Since != "" {
+		named++
+		if named > 1 && o.Since != "" {
 			return nil, fault.Usage.Errorf(sinceAdvice)
 		}
 		if thread, err := address.Parse(tool.Home, arg); err != nil {
@@ -95,10 +97,8 @@ func (f *feed) run(ctx context.Context) error {
 		if err := f.Trouble("", err); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, pause) != nil {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }
@@ -204,7 +204,8 @@ func (f *feed) CaughtUp() error {
 // end takes the feed out of the stream.
 func (f *feed) end(err error) error {
 	return f.stream.step(func() error {
-		if f.phase, f.caughtUp = ended, true; err != nil && !errors.Is(err, errNothingLeft) {
+		f.phase, f.caughtUp = ended, true
+		if err != nil && !errors.Is(err, errNothingLeft) {
 			f.stream.view.trouble("", err, true)
 		}
 		for thread := range f.threads {

@@ -115,7 +115,8 @@ func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
 	s := &stream{tool: tool, goal: goal, once: o.Once}
 	wanted := source.Detail{Types: types.With(record.TypeStatus, record.TypeTurn, record.TypeApproval), Full: o.Full}
 	p := o.printer(tool, types, cursors)
-	switch s.view = p; {
+	s.view = p
+	switch {
 	case o.Board:
 		if s.view, err = newBoard(ctx, s, sources); err != nil {
 			return err

@@ -36,7 +36,8 @@ func trackReceipts(ctx context.Context, s *stream, p *printer, courier *delivery
 		stream: s, printer: p, due: map[string]bool{},
 		stirred: notify.NewFlag(), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	if r.tracker, err = courier.Track(ctx, r.watched); err == nil && !s.once {
+	r.tracker, err = courier.Track(ctx, r.watched)
+	if err == nil && !s.once {
 		r.journal, err = notify.Changes(ctx, r.tracker.Path())
 	}
 	if err != nil {
@@ -119,7 +120,8 @@ func (r *receipts) give(found []*record.Receipt, position int64, trouble error) 
 			return
 		}
 	}
-	if r.printer.journal = &position; trouble != nil {
+	r.printer.journal = &position
+	if trouble != nil {
 		r.printer.trouble("", trouble, s.once)
 	}
 	_ = s.pause() // a failure to print ends the stream

@@ -79,7 +79,8 @@ func (s *stream) run(ctx context.Context, feeds []*feed) error {
 	}
 	<-running.Done()
 	cause := context.Cause(running)
-	if s.receipts.finish(ctx); errors.Is(cause, errOver) {
+	s.receipts.finish(ctx)
+	if errors.Is(cause, errOver) {
 		cause = nil
 	}
 	return s.finish(cause)

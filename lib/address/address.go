@@ -67,10 +67,12 @@ func Parse(dir home.Dir, arg string) (Address, error) {
 		return self()
 	}
 	host, name, found := strings.Cut(arg, ":")
-	if host = strings.ToLower(strings.TrimSpace(host)); !found || !isHost(dir, host) {
+	host = strings.ToLower(strings.TrimSpace(host))
+	if !found || !isHost(dir, host) {
 		return Address{Local, arg}, nil
 	}
-	if name = strings.TrimSpace(name); IsID(name) && host != Pty {
+	name = strings.TrimSpace(name)
+	if IsID(name) && host != Pty {
 		name = strings.ToLower(name)
 	}
 	return Address{host, name}, nil

@@ -18,14 +18,21 @@ func IsID(s string) bool {
 		return false
 	}
 	for i := range len(s) {
-		if dash := i == 8 || i == 13 || i == 18 || i == 23; dash != (s[i] == '-') || !dash && !isHex(s[i]) {
-			return false
+		switch i {
+		case 8, 13, 18, 23:
+			if s[i] != '-' {
+				return false
+			}
+		default:
+			if !isHex(s[i]) {
+				return false
+			}
 		}
 	}
 	return true
 }
 
-func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f' }
+func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F' }
 
 // A Fragment is eight or more hex digits that begin or end an id.
 type Fragment string
@@ -47,7 +54,8 @@ func (f Fragment) Matches(id string) bool {
 func Only(name string, candidates []string) (string, error) {
 	const mostListed = 10
 	slices.Sort(candidates)
-	switch candidates = slices.Compact(candidates); len(candidates) {
+	candidates = slices.Compact(candidates)
+	switch len(candidates) {
 	case 0:
 		return "", fault.NotFound.Errorf("no thread matches %q; cx-read lists the threads", name)
 	case 1:

@@ -88,7 +88,8 @@ func (f *follower) Trouble(thread string, err error) error {
 func (f *follower) CaughtUp() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.caughtUp = f.ready; !f.ready {
+	f.caughtUp = f.ready
+	if !f.ready {
 		return f.sink.CaughtUp()
 	}
 	defer f.monitor.stirred.Raise()
@@ -159,7 +160,8 @@ func (f *follower) newStatuses(findings map[string]finding) (fresh []record.Reco
 }
 
 func (f *follower) refine(status *record.Status, activity record.Activity) {
-	if status.Status, f.refined[status.Thread] = activity, activity; activity == record.Running {
+	status.Status, f.refined[status.Thread] = activity, activity
+	if activity == record.Running {
 		delete(f.refined, status.Thread)
 	}
 }

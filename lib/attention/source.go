@@ -41,7 +41,8 @@ func (g *glance) refine(ctx context.Context, id string, status *record.Activity,
 	if err != nil {
 		g.err = err
 	}
-	if *status = found.activity(found.deadTurn); *status == record.Running && g.err != nil {
+	*status = found.activity(found.deadTurn)
+	if *status == record.Running && g.err != nil {
 		*reason = g.err.Error()
 	}
 	return found.approvals

@@ -63,7 +63,8 @@ func (c *Cloud) note(route string, body []byte) Fault {
 	if fault == nil {
 		return Fault{}
 	}
-	if fault.Times--; fault.Times == 0 {
+	fault.Times--
+	if fault.Times == 0 {
 		delete(c.faults, route)
 	}
 	return *fault

@@ -175,7 +175,8 @@ func (c *Cloud) advance(event appserver.Message) {
 		output = slices.DeleteFunc(output, func(item object) bool { return item["type"] == "pr" })
 		output = append(output, object{"type": "pr", "output_diff": object{"diff": params.Get("diff").Str}})
 	case appserver.NotifyTurnCompleted:
-		if r.turn["turn_status"] = params.Get("turn.status").Str; params.Get("turn.error").IsObject() {
+		r.turn["turn_status"] = params.Get("turn.status").Str
+		if params.Get("turn.error").IsObject() {
 			r.turn["error"] = object{"code": "failed", "message": params.Get("turn.error.message").Str}
 		}
 	default:

@@ -59,7 +59,8 @@ func (c *Cloud) listTasks(r *http.Request, _ gjson.Result) []byte {
 	for _, t := range tasks[from:min(from+limit, len(tasks))] {
 		items = append(items, t.row())
 	}
-	if page["items"] = items; from+limit < len(tasks) {
+	page["items"] = items
+	if from+limit < len(tasks) {
 		page["cursor"] = strconv.Itoa(from + limit)
 	}
 	return encode(page)

@@ -2,12 +2,10 @@ package desktop
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"time"
 
+	"cx/lib/backoff"
 	"cx/lib/fault"
 	"cx/lib/home"
 	"cx/lib/store"
@@ -33,19 +31,7 @@ func ServerLog(dir home.Dir) store.Log[Server] {
 // RelayLock returns the path of the lock that the relay holds for as long as it lives.
 func RelayLock(dir home.Dir) string { return dir.State("desktop", "relay.lock") }
 
-// Held reports whether a process holds the lock at path. It creates nothing.
-func Held(path string) (bool, error) {
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	lock, err := store.TryLock(path)
-	if lock != nil {
-		return false, lock.Close()
-	}
-	return err == nil, err
-}
-
-// Hold takes the lock at path. It waits long enough for [Held], which takes it for a moment.
+// Hold takes the lock at path. It waits long enough for [store.Held], which takes it for a moment.
 func Hold(ctx context.Context, path string) (io.Closer, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -61,7 +47,7 @@ func Wrapped(dir home.Dir) (server Server, err error) {
 	} else if len(entries) > 0 {
 		server = entries[0]
 	}
-	if held, err := Held(RelayLock(dir)); err != nil || held && server.PID != 0 {
+	if held, err := store.Held(RelayLock(dir)); err != nil || held && server.PID != 0 {
 		return server, err
 	}
 	return server, ErrNotWrapped
@@ -70,14 +56,5 @@ func Wrapped(dir home.Dir) (server Server, err error) {
 // Await polls until done returns true or an error, or ctx ends. Desktop announces nothing.
 func Await(ctx context.Context, done func() (bool, error)) error {
 	const first, longest = 5 * time.Millisecond, 500 * time.Millisecond
-	for pause := first; ; pause = min(pause*5/4, longest) {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	return backoff.Until(ctx, first, longest, done)
 }

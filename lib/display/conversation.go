@@ -2,6 +2,7 @@ package display
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"cx/lib/record"
@@ -56,7 +57,7 @@ func (p *Printer) event(e record.Event) error {
 	case *record.Approval:
 		p.Line(Yellow.Of("? "+e.Kind), Plain.Of(e.Reason), labelled("id", e.ID))
 		p.Block(indent, Plain, e.Command)
-		p.Block(indent, Plain, strings.Join(append(e.Files[:len(e.Files):len(e.Files)], e.Options...), "\n"))
+		p.Block(indent, Plain, strings.Join(slices.Concat(e.Files, e.Options), "\n"))
 	case *record.Other:
 		p.Line(Dim.Of("· "+e.Kind), Dim.Of(record.Preview(e.Text)))
 	case *record.Damage:

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/rivo/uniseg"
+
+	"cx/lib/address"
 )
 
 // Safe spells out the characters that would control a terminal or reorder its
@@ -46,7 +48,8 @@ func Fit(line string, width int) string {
 	}
 	end := 0
 	for clusters := uniseg.NewGraphemes(line); clusters.Next(); {
-		if width -= clusters.Width(); width < 1 {
+		width -= clusters.Width()
+		if width < 1 {
 			break
 		}
 		_, end = clusters.Positions()
@@ -91,9 +94,9 @@ func Count(n int64) string {
 // ShortID returns the end of a local thread's id, which is an address too.
 // The start would not do: it is a time, which neighbours share.
 func ShortID(thread string) string {
-	const idLength, shortLength = 36, 8
-	if len(thread) == idLength && strings.Count(thread, "-") == 4 && !strings.ContainsAny(thread, ":/") {
-		return thread[idLength-shortLength:]
+	const shortLength = 8
+	if address.IsID(thread) {
+		return thread[address.IDLength-shortLength:]
 	}
 	return thread
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"cx/lib/backoff"
 	"cx/lib/fault"
 	"cx/lib/home"
 	"cx/lib/store"
@@ -78,7 +79,8 @@ func Enter(ctx context.Context, dir home.Dir, request Request) (*Pass, error) {
 	err := pass.enter(ctx, self, request)
 	if err == nil && field != self {
 		// Rules that read no live stream have no registration until they are paused.
-		if err = pass.enter(ctx, field, request); errors.Is(err, Unregistered) {
+		err = pass.enter(ctx, field, request)
+		if errors.Is(err, Unregistered) {
 			err = nil
 		}
 	}
@@ -175,6 +177,7 @@ func Drain(ctx context.Context, dir home.Dir, name string) error {
 // or orphaned, with the refusal as its cause. It returns ctx itself for the
 // user, whose name is "". Meanwhile the supervisor counts as watching.
 func UntilStopped(ctx context.Context, dir home.Dir, name string) (context.Context, context.CancelFunc) {
+	const signOfLife = 5 * time.Second
 	const interval = 200 * time.Millisecond // a launcher's death changes no file, so it has to be polled
 	if name == "" {
 		return ctx, func() {}
@@ -186,19 +189,15 @@ func UntilStopped(ctx context.Context, dir home.Dir, name string) (context.Conte
 			cancel(err)
 		} else if s.State == Stopped || s.State == Orphaned {
 			cancel(s.Refusal())
-		} else if time.Since(noted) > 25*interval {
+		} else if time.Since(noted) > signOfLife {
 			noted = time.Now()
-			_ = os.WriteFile(watchedPath(dir, name), nil, store.FileMode) // only a sign of life
+			_ = os.WriteFile(watchedPath(dir, name), nil, store.FileMode) // nothing depends on it
 		}
 	}
 	check()
 	go func() {
-		for ticks := time.Tick(interval); ; check() {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-			}
+		for backoff.Sleep(ctx, interval) == nil {
+			check()
 		}
 	}()
 	return ctx, func() { cancel(nil) }

@@ -29,7 +29,8 @@ func (l Label) Apply(text string) (string, error) {
 	if sender == "" && from == "" && kind == "" {
 		return text, nil
 	}
-	switch kind = cmp.Or(kind, Kinds[0]); {
+	kind = cmp.Or(kind, Kinds[0])
+	switch {
 	case !slices.Contains(Kinds, kind):
 		return "", fault.Usage.Errorf("unknown kind %q; choose from %v", l.Kind, Kinds)
 	case len([]rune(from)) > longestFrom:

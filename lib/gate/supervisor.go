@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"cx/lib/fault"
 	"cx/lib/home"
 	"cx/lib/store"
@@ -137,19 +135,18 @@ func load(dir home.Dir, name string) (*Supervisor, error) {
 
 // stored returns the last entry, which has no state if there is none.
 func stored(dir home.Dir, name string) (*Supervisor, error) {
-	for s, err := range logOf(dir, name).Backward() {
-		return &s, err
+	s, found, err := logOf(dir, name).Newest()
+	if !found {
+		s = Supervisor{Name: name}
 	}
-	return &Supervisor{Name: name}, nil
+	return &s, err
 }
 
 // Alive reports whether a launcher still holds its lock. One that cannot be
 // probed counts as dead, which shuts the gate.
 func Alive(dir home.Dir, name string, pid int) bool {
-	probe := flock.New(LauncherPath(dir, name, pid), flock.SetFlag(os.O_RDONLY))
-	defer probe.Close()
-	free, err := probe.TryRLock()
-	return err == nil && !free
+	held, _ := store.Held(LauncherPath(dir, name, pid))
+	return held
 }
 
 // Change stores what edit makes of a registration. For a new one, edit gets a

@@ -47,7 +47,8 @@ func (d *decoder) recall(f *fact) string {
 		if d.fail(err) {
 			return ""
 		}
-		if f.learn(entry); f.value != "" {
+		f.learn(entry)
+		if f.value != "" {
 			break
 		}
 	}

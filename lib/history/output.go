@@ -54,7 +54,8 @@ func parsePatch(patch, folder string, full bool) []record.Change {
 	changes := []record.Change{}
 	var diffs [][]byte
 	absolute := func(name string) string {
-		if name = strings.TrimSpace(name); path.IsAbs(name) {
+		name = strings.TrimSpace(name)
+		if path.IsAbs(name) {
 			return name
 		}
 		return path.Join(folder, name)

@@ -19,7 +19,8 @@ func (h *History) Read(ctx context.Context, query source.Query, emit Emit) (*rec
 	at, err := h.read(ctx, query, emit)
 	for err == nil {
 		var status *record.Status
-		if status, err = h.status(ctx); errors.Is(err, errGrown) {
+		status, err = h.status(ctx)
+		if errors.Is(err, errGrown) {
 			at, err = h.scan(ctx, at, query.Detail, emit)
 		} else if err == nil {
 			return status, h.reportTornEnd(ctx, at, status, emit)
@@ -87,7 +88,8 @@ func (h *History) scanSpan(ctx context.Context, from position, detail source.Det
 	var cutErr error
 	ranges := func(yield func(rollout.Range) bool) {
 		for r, err := range from.Ranges(from.offset, from.end) {
-			if cutErr = err; err != nil || !yield(r) {
+			cutErr = err
+			if err != nil || !yield(r) {
 				return
 			}
 		}

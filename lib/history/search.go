@@ -48,7 +48,8 @@ func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Need
 				return err
 			}
 		}
-		if run = min(2*run, longestRun); hit-at > 32*shortestRun {
+		run = min(2*run, longestRun)
+		if hit-at > 32*shortestRun {
 			run = shortestRun
 		}
 		start, err := s.LineStart(at, hit)

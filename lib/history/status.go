@@ -71,7 +71,8 @@ func (h *History) end() (status *record.Status, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if status.Time = written; written.IsZero() {
+	status.Time = written
+	if written.IsZero() {
 		status.Time = h.last.Info.ModTime().UTC().Truncate(time.Millisecond)
 	}
 	status.Cursor, err = h.cursorAt(end)

@@ -131,7 +131,8 @@ func stampOf(h *history.History) rollout.Stamped {
 }
 
 func (f *follower) begin(t *followed, status *record.Status) {
-	if t.cursor = cmp.Or(t.cursor, status.Cursor); t.cursor != status.Cursor {
+	t.cursor = cmp.Or(t.cursor, status.Cursor)
+	if t.cursor != status.Cursor {
 		f.schedule(t)
 	}
 	status.Cursor = t.cursor
@@ -140,7 +141,8 @@ func (f *follower) begin(t *followed, status *record.Status) {
 
 // note remembers a status, and reports whether it is news.
 func (f *follower) note(t *followed, status *record.Status) bool {
-	if delete(f.running, t); status.Status == record.Running {
+	delete(f.running, t)
+	if status.Status == record.Running {
 		f.running[t] = true
 	}
 	before := t.state
@@ -166,7 +168,8 @@ func (f *follower) advance(ctx context.Context, t *followed) error {
 	}
 	defer h.Close()
 	t.stamp = stampOf(h)
-	if t.file = t.stamp.File; !t.file.Archived() || !f.All {
+	t.file = t.stamp.File
+	if !t.file.Archived() || !f.All {
 		f.folders.add(filepath.Dir(t.file.Path))
 	}
 	if begun, err := h.Begun(); !begun {
@@ -179,7 +182,8 @@ func (f *follower) advance(ctx context.Context, t *followed) error {
 	if turned {
 		t.state = state{} // a status follows a turn, even if it was also the opening one
 	}
-	if t.read = now; f.running[t] && !turned {
+	t.read = now
+	if f.running[t] && !turned {
 		return nil
 	}
 	status, err := h.Status(ctx)

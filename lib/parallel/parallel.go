@@ -62,12 +62,15 @@ func Ahead[T, R any](items iter.Seq[T], work func(T) R) iter.Seq[R] {
 		for item := range items {
 			result := make(chan R, 1)
 			go func() { result <- work(item) }()
-			if pending = append(pending, result); len(pending) >= min(2*runtime.GOMAXPROCS(0), most) && !yieldFirst() {
+			pending = append(pending, result)
+			if len(pending) >= min(2*runtime.GOMAXPROCS(0), most) && !yieldFirst() {
 				return
 			}
 		}
-		for more := true; more && len(pending) > 0; {
-			more = yieldFirst()
+		for len(pending) > 0 {
+			if !yieldFirst() {
+				return
+			}
 		}
 	}
 }

@@ -29,7 +29,8 @@ func toldOf(ctx context.Context, seen sight) (told, error) {
 	history := seen.History(ctx)
 	t := told{at: seen.at, status: seen.Thread().Status.Type, turns: map[string]string{}, items: map[itemKey]string{}}
 	for _, turn := range history.Turns {
-		if t.turns[turn.ID] = turn.Status; turn.Status != appserver.InProgress {
+		t.turns[turn.ID] = turn.Status
+		if turn.Status != appserver.InProgress {
 			continue
 		}
 		items, err := history.Items(turn)

@@ -24,7 +24,8 @@ func (w *watcher) sweep(ctx context.Context, startAll bool) ([]appserver.Thread,
 			return nil, err
 		}
 		threads = append(threads, thread)
-		if delete(missing, thread.ID); !whole && len(missing) == 0 {
+		delete(missing, thread.ID)
+		if !whole && len(missing) == 0 {
 			break
 		}
 	}

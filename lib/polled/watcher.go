@@ -64,7 +64,8 @@ func (b *backoff) due(period time.Duration, floor float64) bool {
 }
 
 func (b *backoff) done(changed bool, longest float64) {
-	if b.last, b.periods = time.Now(), min(max(1.5*b.periods, 1), longest); changed {
+	b.last, b.periods = time.Now(), min(max(1.5*b.periods, 1), longest)
+	if changed {
 		b.periods = 1
 	}
 }
@@ -150,8 +151,10 @@ func (w *watcher) run(ctx context.Context) {
 // round makes the requests that are due, and reports whether there were any.
 func (w *watcher) round(ctx context.Context) (worked bool, err error) {
 	const atOnce = 4
-	if worked = w.sweepDue(); worked {
-		if _, err = w.sweep(ctx, false); isOutage(err) {
+	worked = w.sweepDue()
+	if worked {
+		_, err = w.sweep(ctx, false)
+		if isOutage(err) {
 			return true, err
 		} else if errors.Is(err, fault.Unsupported) {
 			err = nil // without a list, each thread is looked at

@@ -16,7 +16,8 @@ func list() (Table, error) {
 	table := make(Table, len(infos))
 	for _, info := range infos {
 		process := Process{PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid)}
-		if process.Args = Argv(process.PID); len(process.Args) == 0 {
+		process.Args = Argv(process.PID)
+		if len(process.Args) == 0 {
 			process.Args = []string{unix.ByteSliceToString(info.Proc.P_comm[:])}
 		}
 		table[process.PID] = process

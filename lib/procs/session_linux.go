@@ -11,7 +11,8 @@ import (
 // Argv returns the arguments of a process, or nil if they cannot be read.
 func Argv(pid int) []string {
 	line, _ := os.ReadFile(procPath(pid, "cmdline"))
-	if line = bytes.TrimRight(line, "\x00"); len(line) == 0 {
+	line = bytes.TrimRight(line, "\x00")
+	if len(line) == 0 {
 		return nil
 	}
 	return strings.Split(string(line), "\x00")

@@ -1,9 +1,10 @@
 package record
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/url"
-	"path"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -70,7 +71,8 @@ func NewChange(path, kind, body string, full bool) Change {
 // Time returns t as records hold it: in UTC, or zero if RFC 3339 cannot express it.
 func Time(t time.Time) time.Time {
 	const lastYear = 9999
-	if t = t.UTC(); t.Year() < 1 || t.Year() > lastYear {
+	t = t.UTC()
+	if t.Year() < 1 || t.Year() > lastYear {
 		return time.Time{}
 	}
 	return t
@@ -88,26 +90,17 @@ func ImageRef(location string) string {
 	return fmt.Sprintf("embedded %s", mediaType)
 }
 
-// CommandLine returns what the agent asked the shell to run, without the shell
-// that Codex wraps around it.
-func CommandLine(argv []string) string {
-	if len(argv) == 3 && (argv[1] == "-c" || argv[1] == "-lc") && strings.HasSuffix(path.Base(argv[0]), "sh") {
-		return argv[2]
+// CanonicalJSON returns a tool's arguments in one spelling, however they were
+// saved. It returns "" for null, and for what is not JSON.
+func CanonicalJSON(text []byte) string {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil || value == nil {
+		return ""
 	}
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		words[i] = ShellWord(arg)
-	}
-	return strings.Join(words, " ")
-}
-
-// ShellWord quotes a word for a POSIX shell, if it needs that.
-func ShellWord(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	canonical, _ := AppendJSON(nil, value) // what was decoded can be encoded
+	return string(canonical)
 }
 
 // PathOf returns the path in a file URL, and anything else as it is.

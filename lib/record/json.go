@@ -13,18 +13,27 @@ func Append(buf []byte, r Record) ([]byte, error) {
 	}
 	buf = append(append(append(buf, `{"type":"`...), r.Type()...), '"')
 	brace := len(buf)
-	out := bytes.NewBuffer(buf)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(r); err != nil {
+	buf, err := AppendJSON(buf, r)
+	if err != nil {
 		return nil, fmt.Errorf("encode a %s record: %w", r.Type(), err)
 	}
-	buf = bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 	if string(buf[brace:]) == "{}" {
 		return append(buf[:brace], '}'), nil
 	}
 	buf[brace] = ','
 	return buf, nil
+}
+
+// AppendJSON appends a value to buf. Unlike [json.Marshal], it does not spell
+// each of <, > and & in six characters.
+func AppendJSON(buf []byte, value any) ([]byte, error) {
+	out := bytes.NewBuffer(buf)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
 }
 
 // Raw is a record as it was read, of any type or none.

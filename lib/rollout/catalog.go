@@ -141,7 +141,8 @@ func find(dir home.Dir, id string, wanted func(File) bool) (File, error) {
 		if err != nil {
 			return File{}, err
 		}
-		if files = Current(slices.DeleteFunc(files, func(f File) bool { return !wanted(f) })); len(files) > 0 {
+		files = Current(slices.DeleteFunc(files, func(f File) bool { return !wanted(f) }))
+		if len(files) > 0 {
 			return files[0], nil
 		}
 	}

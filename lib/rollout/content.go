@@ -32,7 +32,8 @@ func Open(f File) (*Content, error) {
 		return nil, err
 	}
 	c := &Content{File: f, file: file}
-	if c.Info, err = file.Stat(); err == nil && !c.Info.Mode().IsRegular() {
+	c.Info, err = file.Stat()
+	if err == nil && !c.Info.Mode().IsRegular() {
 		err = fault.BadInput.Errorf("%s is not a regular file", f.Path)
 	}
 	if err != nil {

@@ -68,7 +68,8 @@ func Parsed(lines iter.Seq2[Line, error]) iter.Seq2[*Entry, error] {
 		defer parsers.Put(parser)
 		var entry Entry
 		for line, err := range lines {
-			if entry = parse(parser, line); !yield(&entry, err) {
+			entry = parse(parser, line)
+			if !yield(&entry, err) {
 				return
 			}
 		}

@@ -78,7 +78,9 @@ func (c *Content) forward(buf *buffer, from, to int64, yield func(Line, error) b
 			line := Line{Offset: from, End: from + int64(len(text)), Bytes: text}
 			if line.Unfinished() && !last {
 				break
-			} else if from = line.End; !yield(line, nil) {
+			}
+			from = line.End
+			if !yield(line, nil) {
 				return nil
 			}
 		}
@@ -87,7 +89,8 @@ func (c *Content) forward(buf *buffer, from, to int64, yield func(Line, error) b
 			return nil
 		case from == start && size == longestLine:
 			line, err := c.outline(from, to, buf.sized(longestLine))
-			if from = line.End; err != nil || !yield(line, nil) {
+			from = line.End
+			if err != nil || !yield(line, nil) {
 				return err
 			}
 		case from == start || size < usualRead:
@@ -120,7 +123,8 @@ func (c *Content) backward(buf *buffer, from, to int64, yield func(Line, error) 
 		switch {
 		case to == end && size == longestLine:
 			line, err := c.longLineBefore(from, to, buf)
-			if to = line.Offset; err != nil || !yield(line, nil) {
+			to = line.Offset
+			if err != nil || !yield(line, nil) {
 				return err
 			}
 		case to == end || size < usualRead:

@@ -13,6 +13,7 @@ import (
 
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/store"
 )
 
 // The process that owns a thread holds flock on the thread's lock file. Codex
@@ -38,13 +39,7 @@ func Owned(ctx context.Context, dir home.Dir, thread string) (bool, error) {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	probe := flock.New(path, flock.SetFlag(os.O_RDONLY))
-	defer probe.Close()
-	free, err := probe.TryRLock()
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return !free && err == nil, err
+	return store.Held(path)
 }
 
 // WriterAlive reports whether the process that last wrote a thread's file, at

@@ -159,7 +159,8 @@ func start(cursor string, length int, direction string) (index, step int, err er
 	if cursor == "" {
 		return index, step, nil
 	}
-	if index, err = strconv.Atoi(cursor); err != nil || index < 0 || index >= length {
+	index, err = strconv.Atoi(cursor)
+	if err != nil || index < 0 || index >= length {
 		return 0, 0, fault.BadInput.Errorf("invalid cursor %q", cursor)
 	}
 	return index, step, nil

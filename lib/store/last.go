@@ -1,19 +1,19 @@
 package store
 
-import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-)
+import "bytes"
+
+// Newest returns the last entry, and whether there is one.
+func (l Log[T]) Newest() (entry T, found bool, err error) {
+	for entry, err := range l.Backward() {
+		return entry, err == nil, err
+	}
+	return entry, false, nil
+}
 
 // Last returns the newest entry that [Log.Where] would give, or nil. It decodes
 // no other, however many versions the log holds.
 func (l Log[T]) Last(field, value string) (*T, error) {
-	quoted, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	needle := fmt.Appendf(nil, "%q:%s", field, quoted)
+	needle := member(field, value)
 	body, err := l.open()
 	if err != nil {
 		return nil, err

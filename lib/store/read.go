@@ -52,12 +52,14 @@ func (l Log[T]) From(offset int64) (entries []T, next int64, err error) {
 // Where returns the entries that hold a string field with this value, at any
 // depth. It decodes no others, so it is fast on a long log.
 func (l Log[T]) Where(field, value string) ([]T, error) {
-	quoted, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	entries, _, err := l.read(0, fmt.Appendf(nil, "%q:%s", field, quoted))
+	entries, _, err := l.read(0, member(field, value))
 	return entries, err
+}
+
+// member returns a field with a value as it stands in a line.
+func member(field, value string) []byte {
+	quoted, _ := json.Marshal(value) // a string always encodes
+	return fmt.Appendf(nil, "%q:%s", field, quoted)
 }
 
 func (l Log[T]) read(offset int64, needle []byte) (entries []T, next int64, err error) {
@@ -102,11 +104,16 @@ func (l Log[T]) Backward() iter.Seq2[T, error] {
 		}
 		defer body.Close()
 		for line, err := range body.backward() {
-			entry, ok := none, false
-			if err == nil {
-				entry, ok, err = l.decode(line)
+			if err != nil {
+				yield(none, err)
+				return
 			}
-			if (ok || err != nil) && !yield(entry, err) || err != nil {
+			entry, ok, err := l.decode(line)
+			if err != nil {
+				yield(none, err)
+				return
+			}
+			if ok && !yield(entry, nil) {
 				return
 			}
 		}

@@ -111,3 +111,42 @@ func TestAnUnreadableLogIsNeverAnEmptyOne(t *testing.T) {
 		}
 	}
 }
+
+func TestHeld(t *testing.T) {
+	path := t.TempDir() + "/lock"
+	expect := func(want bool, when string) {
+		t.Helper()
+		if held, err := store.Held(path); held != want || err != nil {
+			t.Errorf("%s: got %t, %v", when, held, err)
+		}
+	}
+	expect(false, "with no file")
+	if _, err := os.Stat(path); err == nil {
+		t.Error("asking made the file")
+	}
+	lock, err := store.Lock(t.Context(), path)
+	check(t, err)
+	expect(true, "under a lock")
+	check(t, lock.Close())
+
+	var askers sync.WaitGroup
+	for range 4 {
+		askers.Go(func() {
+			for i := 0; i < 200 && !t.Failed(); i++ {
+				expect(false, "while others only ask")
+			}
+		})
+	}
+	askers.Wait()
+}
+
+func TestNewest(t *testing.T) {
+	log := newLog(t)
+	if _, found, err := log.Newest(); found || err != nil {
+		t.Fatalf("in an empty log: %t, %v", found, err)
+	}
+	check(t, log.Append(t.Context(), entry{Key: "old"}, entry{Key: "new"}))
+	if newest, found, err := log.Newest(); newest.Key != "new" || !found || err != nil {
+		t.Errorf("got %v, %t, %v", newest, found, err)
+	}
+}

@@ -11,7 +11,8 @@ import (
 // Origin returns who asks, given the value of an --origin flag. A thread or a
 // supervisor is known by its environment, and cannot ask as another.
 func Origin(flag string) (string, error) {
-	if flag = strings.TrimSpace(flag); address.IsID(flag) {
+	flag = strings.TrimSpace(flag)
+	if address.IsID(flag) {
 		flag = strings.ToLower(flag)
 	}
 	self := cmp.Or(address.Self(), gate.Self())

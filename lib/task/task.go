@@ -8,12 +8,10 @@ package task
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
@@ -22,6 +20,7 @@ import (
 
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/record"
 	"cx/lib/store"
 )
@@ -79,7 +78,7 @@ func Open(dir home.Dir) Store {
 }
 
 // NewID returns an id that no task has.
-func NewID() string { return "t-" + strings.ToLower(rand.Text()[:12]) }
+func NewID() string { return "t-" + ident.Random(12) }
 
 // Bind stores a new task, under a new id if it has none. If the origin has
 // bound this id before, Bind returns that task unchanged, and fresh is false.
@@ -109,7 +108,8 @@ func (s Store) Bind(ctx context.Context, t Task) (bound *Task, fresh bool, err e
 // Update stores what edit makes of a bound task. Its id and origin stay.
 func (s Store) Update(ctx context.Context, id string, edit func(*Task) error) (t *Task, err error) {
 	err = s.tasks.Shard(id).Update(ctx, func() ([]Task, error) {
-		if t, err = s.find(id); err != nil || t == nil {
+		t, err = s.find(id)
+		if err != nil || t == nil {
 			return nil, cmp.Or(err, notFound(id))
 		}
 		before := *t
@@ -141,7 +141,7 @@ type runner struct{ lock *flock.Flock }
 func (r runner) Close() error { return cmp.Or(os.Remove(r.lock.Path()), r.lock.Close()) }
 
 func (s Store) runnerPath(id string) string {
-	return fmt.Sprintf("%s/runners/%x", s.tasks.Dir, sha256.Sum256([]byte(id)))
+	return filepath.Join(s.tasks.Dir, "runners", ident.Digest(64, id))
 }
 
 // Get returns a task to its origin.
@@ -179,13 +179,12 @@ func (s Store) current(id string) (*Task, error) {
 	if t == nil || !t.Held || t.Status.Finished() {
 		return t, err
 	}
-	probe := flock.New(s.runnerPath(id), flock.SetFlag(os.O_RDONLY))
-	defer probe.Close()
-	if free, err := probe.TryRLock(); err == nil && !free {
+	if alive, _ := store.Held(s.runnerPath(id)); alive {
 		return t, nil
 	}
 	// The runner may have finished since the first look.
-	if t, err = s.find(id); t != nil && !t.Status.Finished() {
+	t, err = s.find(id)
+	if t != nil && !t.Status.Finished() {
 		t.Status = Unknown
 	}
 	return t, err

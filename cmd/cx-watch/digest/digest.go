@@ -77,7 +77,8 @@ func (h *Holder) Add(thread string, r record.Record, now time.Time) *record.Dige
 	if status, ok := r.(*record.Status); ok {
 		h.waiting[thread] = status.Status == record.Waiting
 	}
-	if g.add(r); len(g.held) >= mostEvents || g.bytes >= mostBytes {
+	g.add(r)
+	if len(g.held) >= mostEvents || g.bytes >= mostBytes {
 		return h.release(g, Full)
 	}
 	return nil

@@ -68,7 +68,8 @@ func literal(parts []syntax.WordPart, quoted bool) (text string, known bool) {
 		case *syntax.DblQuoted:
 			piece, known = literal(part.Parts, true)
 		case *syntax.Lit:
-			if piece, known = part.Value, true; !quoted {
+			piece, known = part.Value, true
+			if !quoted {
 				piece, known = strings.ReplaceAll(piece, `\`, ""), !strings.Contains(piece, "{")
 			}
 		}

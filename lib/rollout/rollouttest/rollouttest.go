@@ -80,7 +80,8 @@ func (t *Thread) Start(text string) {
 	t.line("event_msg", `"type":"task_started","turn_id":%q`, t.turn)
 	t.line("turn_context", `"turn_id":%q,"cwd":"/work/%d"`, t.turn, len(t.Lines))
 	t.line("response_item", `"type":"message","role":"user","content":[{"type":"input_text","text":%s}]`, quote(text))
-	if t.Said = append(t.Said, "user "+text); t.paginated {
+	t.Said = append(t.Said, "user "+text)
+	if t.paginated {
 		t.item(`"type":"UserMessage","content":[{"type":"text","text":%s}]`, quote(text))
 	} else {
 		t.line("event_msg", `"type":"user_message","message":%s`, quote(text))
@@ -89,7 +90,8 @@ func (t *Thread) Start(text string) {
 
 // Say adds a message from the agent.
 func (t *Thread) Say(text string) {
-	if t.Said = append(t.Said, "agent "+text); t.paginated {
+	t.Said = append(t.Said, "agent "+text)
+	if t.paginated {
 		t.item(`"type":"AgentMessage","id":"m%d","content":[{"type":"Text","text":%s}]`, len(t.Lines), quote(text))
 	} else {
 		t.line("event_msg", `"type":"agent_message","message":%s`, quote(text))
@@ -104,7 +106,8 @@ func (t *Thread) Run(outputs ...string) {
 		t.line("response_item", `"type":"function_call","name":"exec_command","call_id":"c%d","arguments":"{\"cmd\":\"run %[1]d\"}"`, first+i)
 	}
 	for i, output := range outputs {
-		if t.Said = append(t.Said, "command "+output); t.paginated {
+		t.Said = append(t.Said, "command "+output)
+		if t.paginated {
 			t.item(`"type":"CommandExecution","id":"c%d","command":["sh","-c","run %[1]d"],"cwd":"file:///work","exit_code":0,"aggregated_output":%s`, first+i, quote(output))
 		}
 		t.line("response_item", `"type":"function_call_output","call_id":"c%d","output":%s`, first+i, quote("Process exited with code 0\nOutput:\n"+output))

@@ -1,14 +1,13 @@
 package cloud
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strings"
 	"time"
 
 	"cx/lib/appserver"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/store"
 )
 
@@ -40,10 +39,7 @@ func (m Message) Label(turn, state string) Label {
 	return Label{ClientID: m.ClientID, Turn: turn, Digest: digest(m.Text), State: state, Time: time.Now()}
 }
 
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(strings.TrimSpace(text)))
-	return hex.EncodeToString(sum[:])
-}
+func digest(text string) string { return ident.Digest(64, strings.TrimSpace(text)) }
 
 // Labels are those of one thread, oldest first.
 type Labels []Label

@@ -96,7 +96,8 @@ func list[T any](ctx context.Context, l *link, method string, params func(cursor
 }
 
 func pageOf[T any](ctx context.Context, l *link, method string, params any) (page appserver.Page[T], err error) {
-	if err = l.read(ctx, method, params, &page); errors.Is(err, errNoHistory) {
+	err = l.read(ctx, method, params, &page)
+	if errors.Is(err, errNoHistory) {
 		return page, nil
 	} else if err == nil && page.Data == nil {
 		err = cloud.Missing(method, "data")
@@ -140,7 +141,8 @@ func (t *Threads) judge(ctx context.Context, row appserver.Thread) (appserver.Th
 		return row, nil
 	}
 	last, err := t.lastTurn(ctx, row)
-	if row = judged(row, last); err == nil && row.Status.Type != appserver.StatusActive && polled.Settled(row, time.Now()) {
+	row = judged(row, last)
+	if err == nil && row.Status.Type != appserver.StatusActive && polled.Settled(row, time.Now()) {
 		t.verdicts.Store(row.ID, row)
 	}
 	return row, err

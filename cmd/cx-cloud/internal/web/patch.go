@@ -29,7 +29,8 @@ func (t *Tasks) Patch(ctx context.Context, id string, attempt int) (string, erro
 		if attempt > len(attempts) {
 			return "", fault.NotFound.Errorf("%s has no attempt %d: it has %d", id, attempt, len(attempts))
 		}
-		if chosen = attempts[attempt-1]; chosen != now.Assistant {
+		chosen = attempts[attempt-1]
+		if chosen != now.Assistant {
 			patch = chosen.patch()
 		}
 	}

@@ -31,7 +31,8 @@ func isEcho(echoes []echo, number int, line vt.Line, ended bool) bool {
 		case line.Edited:
 			found = e.editedIn(text) || found
 		case e.printedIn(text):
-			if found = true; !e.seen {
+			found = true
+			if !e.seen {
 				e.seen = true
 				return true // the same line, typed again, has an echo of its own
 			}

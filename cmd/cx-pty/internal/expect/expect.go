@@ -46,7 +46,8 @@ func (s *Search) Typed(input string, past bool) {
 	current := s.transcript.Current()
 	input = strings.NewReplacer("\x1b[200~", "", "\x1b[201~", "").Replace(input)
 	for typed := range strings.FieldsFuncSeq(input, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
-		if typed = strings.TrimSpace(typed); typed != "" {
+		typed = strings.TrimSpace(typed)
+		if typed != "" {
 			s.echoes = append(s.echoes, echo{
 				typed: typed, packed: pack(typed), seen: past,
 				line: s.settled + len(current) - 1, before: strings.TrimSpace(current[len(current)-1].Text),

@@ -103,7 +103,8 @@ func (d *device) send(ctx context.Context, data []byte) (int, error) {
 	d.writing.Lock()
 	defer d.writing.Unlock()
 	n, _ := unix.Write(d.fd, data) // nearly always takes it all; Write below reports a failure
-	if n = max(n, 0); n == len(data) {
+	n = max(n, 0)
+	if n == len(data) {
 		return n, nil
 	}
 	interrupted := make(chan struct{})

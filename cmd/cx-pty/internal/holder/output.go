@@ -31,7 +31,8 @@ func (h *holder) pump() {
 	buf := make([]byte, readBytes)
 	for {
 		n, err := h.device.Read(buf)
-		if h.takeOutput(buf[:n]); err == nil {
+		h.takeOutput(buf[:n])
+		if err == nil {
 			continue
 		}
 		// A program can close its terminal and open it again, with no event to tell.

@@ -144,7 +144,8 @@ func (h *holder) awaitLatest(ctx context.Context) (terminal.Reply, error) {
 func (h *holder) report(command *terminal.Command) terminal.Reply {
 	now := *command
 	if !now.Done {
-		if now.End = h.state.Offset; !now.Started {
+		now.End = h.state.Offset
+		if !now.Started {
 			now.Start = now.End
 		}
 	}

@@ -56,7 +56,8 @@ func asksSecret(sight shell.Sight, mode lineMode) bool {
 // snapshot returns the state now. The caller holds mu.
 func (h *holder) snapshot() *terminal.State {
 	state := h.state
-	if state.Now = time.Now(); state.Life == terminal.Running {
+	state.Now = time.Now()
+	if state.Life == terminal.Running {
 		sight, mode := h.sight()
 		readiness, _ := h.shells.Readiness(sight)
 		state.Foreground = terminal.Process{PID: sight.PID, Name: sight.Name}

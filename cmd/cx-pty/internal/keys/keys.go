@@ -83,7 +83,8 @@ func character(key string) (rune, bool) {
 }
 
 func withControl(r rune) (rune, bool) {
-	switch r = unicode.ToUpper(r); r {
+	r = unicode.ToUpper(r)
+	switch r {
 	case ' ':
 		return 0, true
 	case '?':

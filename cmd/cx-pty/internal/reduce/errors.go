@@ -56,7 +56,8 @@ func firstOfEachKind(lines []*line, found []int) (kept []int) {
 	seen := map[string]int{}
 	for _, i := range found {
 		kind := shape(lines[i].text)
-		if seen[kind]++; seen[kind] <= examples {
+		seen[kind]++
+		if seen[kind] <= examples {
 			kept = append(kept, i)
 		}
 	}

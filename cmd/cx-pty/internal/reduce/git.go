@@ -23,7 +23,8 @@ func rateGitStatus(lines []line) string {
 		case hasAnyPrefix(l.text, `  (use "git `, "  (commit or discard "):
 			l.worth = noise
 		case strings.HasPrefix(l.text, "\t"):
-			if paths++; paths <= keptPaths {
+			paths++
+			if paths <= keptPaths {
 				l.worth = vital
 			}
 		case hasAnyPrefix(l.text, "Changes ", "Untracked files", "Unmerged paths"):
@@ -44,7 +45,8 @@ func rateGitLog(lines []line) string {
 			for j := range n {
 				lines[i+j].worth = noise
 			}
-			if commits++; commits <= keptCommits {
+			commits++
+			if commits <= keptCommits {
 				lines[i].text, lines[i].worth = summary, vital
 			}
 			i += n - 1

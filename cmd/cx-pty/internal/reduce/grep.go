@@ -31,7 +31,8 @@ func rateGrep(lines []line) string {
 	for i := range lines {
 		l := &lines[i]
 		file := matchedFile(l.text)
-		switch perFile[file]++; {
+		perFile[file]++
+		switch {
 		case file == "" || l.worth != ordinary:
 		case perFile[file] <= share && kept < keptMatches:
 			l.worth = vital

@@ -77,7 +77,8 @@ func Lines(texts []string) Result {
 	if result.Omitted > 0 && len(remarks) > 0 {
 		kept = append(kept, "["+strings.Join(remarks, "; ")+"]")
 	}
-	if result.Text = strings.Join(kept, "\n"); ended && len(kept) > 0 {
+	result.Text = strings.Join(kept, "\n")
+	if ended && len(kept) > 0 {
 		result.Text += "\n"
 	}
 	return result
@@ -91,7 +92,8 @@ func choose(lines []line) (missed int) {
 	for i := range lines {
 		l := &lines[i]
 		if l.worth == vital {
-			if vitals++; vitals > maxVitalLines {
+			vitals++
+			if vitals > maxVitalLines {
 				l.worth = ordinary
 			}
 		}
@@ -130,7 +132,8 @@ func (r *Result) render(lines []line) (kept []string) {
 		for ; i < len(lines) && lines[i].worth != vital; i++ {
 			marked = marked || lines[i].worth == ordinary
 		}
-		if r.Omitted += lines[i-1].last - first + 1; marked {
+		r.Omitted += lines[i-1].last - first + 1
+		if marked {
 			kept = append(kept, fmt.Sprintf("[… lines %d-%d left out]", first, lines[i-1].last))
 		}
 	}

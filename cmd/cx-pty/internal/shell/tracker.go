@@ -118,7 +118,8 @@ func (t *Tracker) Input(data []byte, now Sight) {
 	if lines := bytes.Count(data, []byte{'\r'}) + bytes.Count(data, []byte{'\n'}); lines > 0 {
 		readiness, _ := t.Readiness(now)
 		t.unechoed = t.unechoed || readiness != Busy
-		if t.lines += lines; len(t.levels) > 0 && t.innermost().command != nil {
+		t.lines += lines
+		if len(t.levels) > 0 && t.innermost().command != nil {
 			t.lines++ // the next marker is that command's, and accounts for none
 		}
 	}

@@ -87,7 +87,8 @@ func (t *Terminal) exchange(ctx context.Context, c *conn, request Request) (Repl
 		return reply, t.broken(ctx, err)
 	}
 	if err := c.replies.Decode(&reply); err != nil {
-		if err = t.broken(ctx, err); request.types() {
+		err = t.broken(ctx, err)
+		if request.types() {
 			err = fault.Unknown.Errorf("%w; the input may have been typed", err)
 		}
 		return reply, err

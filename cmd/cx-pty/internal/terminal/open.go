@@ -73,7 +73,8 @@ func Remove(dir string) error {
 	if err != nil {
 		return os.RemoveAll(dir) // as on a full disk, where closing makes room
 	}
-	if err = os.Rename(dir, filepath.Join(trash, "terminal")); errors.Is(err, fs.ErrNotExist) {
+	err = os.Rename(dir, filepath.Join(trash, "terminal"))
+	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	return errors.Join(err, os.RemoveAll(trash))

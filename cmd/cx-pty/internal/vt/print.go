@@ -65,7 +65,8 @@ func (e *Emulator) print(r rune) {
 	clear(cells)
 	c := &cells[0]
 	c.size, c.width, c.style = uint8(utf8.EncodeRune(c.text[:], r)), uint8(width), e.pen
-	if e.last = r; e.noWrap {
+	e.last = r
+	if e.noWrap {
 		e.x = min(e.x, e.cols-1)
 	}
 }
@@ -108,7 +109,8 @@ func (e *Emulator) wrap() {
 func (e *Emulator) tab() {
 	from := e.x
 	for e.x < e.cols-1 {
-		if e.x++; e.isTabStop(e.x) {
+		e.x++
+		if e.isTabStop(e.x) {
 			break
 		}
 	}

@@ -66,7 +66,8 @@ func (e *Emulator) move(final byte, params ansi.Params) {
 		}
 	case 'Z':
 		for e.x = min(e.x, e.cols-1); n > 0 && e.x > 0; {
-			if e.x--; e.isTabStop(e.x) {
+			e.x--
+			if e.isTabStop(e.x) {
 				n--
 			}
 		}
@@ -90,7 +91,8 @@ func (e *Emulator) moveBy(n int) {
 }
 
 func (e *Emulator) moveTo(y int) {
-	if e.y = min(y, len(e.rows)-1); e.origin {
+	e.y = min(y, len(e.rows)-1)
+	if e.origin {
 		e.y = min(e.top+y, e.bottom)
 	}
 }
@@ -209,7 +211,8 @@ func (e *Emulator) setMode(number int, on bool) {
 		}
 		e.switchScreen(on)
 	case ansi.ModeMouseNormal, ansi.ModeMouseButtonEvent, ansi.ModeMouseAnyEvent:
-		if e.modes.Mouse = 0; on {
+		e.modes.Mouse = 0
+		if on {
 			e.modes.Mouse = number
 		}
 	case ansi.ModeMouseExtSgr:

@@ -45,7 +45,8 @@ func (s *style) apply(params ansi.Params) {
 		switch code := param(params, i); {
 		case code == 38, code == 48, code == 58:
 			var c colour
-			if c, group = extendedColour(params, i, group); code == 38 {
+			c, group = extendedColour(params, i, group)
+			if code == 38 {
 				s.foreground = c
 			} else if code == 48 {
 				s.background = c

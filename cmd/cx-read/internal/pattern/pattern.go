@@ -118,7 +118,8 @@ func required(tree *syntax.Regexp) []literal {
 		var all []literal
 		for _, alternative := range tree.Sub {
 			literals := required(alternative)
-			if all = append(all, literals...); literals == nil || len(all) > mostAlternatives {
+			all = append(all, literals...)
+			if literals == nil || len(all) > mostAlternatives {
 				return nil
 			}
 		}

@@ -55,19 +55,19 @@ func lockPath(dir home.Dir) string { return dir.State("desktop", "update.lock") 
 // Latest returns the progress of the latest update, which is zero if there has been none.
 func Latest(dir home.Dir) (Progress, error) {
 	// A worker notes its end before it lets go of the lock, so the lock is read first.
-	working, err := desktop.Held(lockPath(dir))
+	working, err := store.Held(lockPath(dir))
 	if err != nil {
 		return Progress{}, err
 	}
-	for latest, err := range progressLog(dir).Backward() {
-		if err == nil && !working && !latest.Ended() {
-			if working, err = desktop.Held(lockPath(dir)); !working { // nor has one just begun
-				latest.Phase, latest.Reason = Failed, "the worker died while "+latest.Phase
-			}
-		}
+	latest, found, err := progressLog(dir).Newest()
+	if !found || working || latest.Ended() {
 		return latest, err
 	}
-	return Progress{}, nil
+	working, err = store.Held(lockPath(dir))
+	if !working { // nor has one just begun
+		latest.Phase, latest.Reason = Failed, "the worker died while "+latest.Phase
+	}
+	return latest, err
 }
 
 // Updater updates the app of a wrapper.
@@ -165,7 +165,8 @@ func (u Updater) install(ctx context.Context) (current bool, err error) {
 	err = desktop.Await(ctx, func() (bool, error) {
 		shown, err := desktop.Script(ctx, script, "look")
 		phase := map[string]string{"download": Downloading, "install": Installing}[shown]
-		if current = shown == "current"; err != nil || phase == "" {
+		current = shown == "current"
+		if err != nil || phase == "" {
 			return current, err
 		}
 		// A turn may have begun during the download.

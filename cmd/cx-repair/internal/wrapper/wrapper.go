@@ -50,11 +50,9 @@ func (w Wrapper) install() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for i, word := range words {
-		words[i] = record.ShellWord(word)
-	}
 	// Desktop must go on working if cx is removed while it runs.
-	script := fmt.Sprintf("#!/bin/sh\n[ -x %s ] && exec %s \"$@\"\nexec %s \"$@\"\n", words[0], strings.Join(words, " "), record.ShellWord(codex))
+	script := fmt.Sprintf("#!/bin/sh\n[ -x %s ] && exec %s \"$@\"\nexec %s \"$@\"\n",
+		record.ShellWord(words[0]), record.ShellWords(words), record.ShellWord(codex))
 	path := w.Home.State("desktop", "codex")
 	if err := store.WriteFile(path, []byte(script)); err != nil {
 		return "", err
@@ -167,6 +165,6 @@ func (w Wrapper) startRelay(args []string) bool {
 // Gone reports whether Desktop has quit, and its wrapped server with it.
 func (w Wrapper) Gone() (bool, error) {
 	pid, errPID := w.App.PID()
-	relaying, errLock := desktop.Held(desktop.RelayLock(w.Home))
+	relaying, errLock := store.Held(desktop.RelayLock(w.Home))
 	return pid == 0 && !relaying, errors.Join(errPID, errLock)
 }

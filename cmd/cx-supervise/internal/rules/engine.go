@@ -234,7 +234,8 @@ func (e *Engine) schedule(ctx context.Context, t *thread, tr *trigger, now time.
 		delay = max(delay, time.Duration(min(float64(delay)*factor, float64(rule.maxDelay))))
 	}
 	tr.due = from.Add(rule.silence + delay)
-	if tr.wake = tr.due; tr.due.Before(now) {
+	tr.wake = tr.due
+	if tr.due.Before(now) {
 		tr.wake = now.Add(catchUp)
 	}
 	return nil

@@ -2,15 +2,13 @@ package rules
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"cx/lib/fault"
 	"cx/lib/gate"
+	"cx/lib/ident"
 	"cx/lib/record"
 )
 
@@ -108,10 +106,7 @@ func (e *event) impliedStatus(before *event) *event {
 	return &event{Place: e.Place, kind: record.TypeStatus, fields: fields, json: fmt.Appendf(nil, "status %s", e.json)}
 }
 
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:8])
-}
+func digest(parts ...string) string { return ident.Digest(16, parts...) }
 
 // eventsOf returns the records in a digest, with every field that they came with.
 func eventsOf(raw *record.Raw) ([]*record.Raw, error) {

@@ -74,7 +74,8 @@ func Read(path string, file io.Reader) ([]*Rule, error) {
 		if c.err != nil {
 			return nil, fault.BadInput.Errorf("%s:%d: %s: %w", path, lineOf(data, i, c.key), c.key, c.err)
 		}
-		if taken[rule.name] = true; valueOr(spec.Enabled, true) {
+		taken[rule.name] = true
+		if valueOr(spec.Enabled, true) {
 			rules = append(rules, rule)
 		}
 	}

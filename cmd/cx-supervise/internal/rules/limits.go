@@ -152,7 +152,8 @@ func (e *Engine) fire(ctx context.Context, t *thread, tr *trigger, now time.Time
 	} else if limit != "" {
 		return a.exhaust(tr, limit), nil
 	}
-	if a.exhausted = false; rule.notice || !e.world.Paused() {
+	a.exhausted = false
+	if rule.notice || !e.world.Paused() {
 		a.printed = append(a.printed[max(0, len(a.printed)-maxCount):], firing)
 		e.pursue(t, tr, now)
 	}

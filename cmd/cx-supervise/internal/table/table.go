@@ -101,11 +101,8 @@ func (t Table[T]) Put(ctx context.Context, id string, row *T) error {
 
 // surface makes sure that [Table.Open] looks at a row.
 func (t Table[T]) surface(ctx context.Context, id string) error {
-	for last, err := range t.index("open").Backward() {
-		if err != nil || last == id {
-			return err
-		}
-		break
+	if last, found, err := t.index("open").Newest(); err != nil || found && last == id {
+		return err
 	}
 	return t.index("open").Append(ctx, id)
 }
@@ -146,17 +143,15 @@ func (t Table[T]) Totals() (map[string]int, error) {
 }
 
 func (t Table[T]) totals() (_ map[string]int, serial int, _ error) {
-	for last, err := range t.tallies().Backward() {
-		if err != nil {
-			return nil, 0, err
-		}
-		stored, err := t.rows().Shard(last.ID).Last("row_id", last.ID)
-		if stored == nil || stored.Serial < last.Serial {
-			return last.Before, last.Serial, err
-		}
-		return last.After, last.Serial, nil
+	last, found, err := t.tallies().Newest()
+	if !found {
+		return nil, 0, err
 	}
-	return nil, 0, nil
+	stored, err := t.rows().Shard(last.ID).Last("row_id", last.ID)
+	if stored == nil || stored.Serial < last.Serial {
+		return last.Before, last.Serial, err
+	}
+	return last.After, last.Serial, nil
 }
 
 // All yields every row, the newest first.
@@ -241,7 +236,10 @@ func (t Table[T]) ids(index string, repeats *int) iter.Seq2[string, error] {
 		for id, err := range t.index(index).Backward() {
 			if seen[id] && err == nil {
 				*repeats++
-			} else if seen[id] = true; !yield(id, err) {
+				continue
+			}
+			seen[id] = true
+			if !yield(id, err) {
 				return
 			}
 		}

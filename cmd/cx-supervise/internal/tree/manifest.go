@@ -60,7 +60,8 @@ func decode(data []byte) *Snapshot {
 	for rest != "" {
 		var f File
 		f.Path, rest, _ = strings.Cut(rest, "\x00")
-		if f.Link, rest, _ = strings.Cut(rest, "\x00"); len(rest) < fixedBytes {
+		f.Link, rest, _ = strings.Cut(rest, "\x00")
+		if len(rest) < fixedBytes {
 			return &Snapshot{}
 		}
 		numbers := data[len(data)-len(rest)+copy(f.Sum[:], rest):]

@@ -32,7 +32,8 @@ func (s Selection) Clean() (Selection, error) {
 		}
 		return tidied
 	}
-	if s.Paths, s.Exclude = tidy(s.Paths), tidy(s.Exclude); len(s.Paths) == 0 {
+	s.Paths, s.Exclude = tidy(s.Paths), tidy(s.Exclude)
+	if len(s.Paths) == 0 {
 		s.Paths = []string{"."}
 	}
 	for _, pattern := range s.Exclude {
