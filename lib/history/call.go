@@ -20,16 +20,29 @@ type call struct {
 }
 
 func callOf(e *rollout.Entry) *call {
-	payload := e.Payload
+	payload := bodyOf(e)
 	switch kind := payload.Get("type"); {
 	case kind.Is("function_call"):
-		return &call{id: payload.Text("call_id"), name: payload.Text("name"), input: payload.Text("arguments")}
+		return &call{id: payload.Text("call_id"), name: toolName(payload), input: payload.Text("arguments")}
 	case kind.Is("custom_tool_call"):
-		return &call{id: payload.Text("call_id"), name: payload.Text("name"), input: payload.Text("input")}
+		return &call{id: payload.Text("call_id"), name: toolName(payload), input: payload.Text("input")}
 	case kind.Is("local_shell_call"):
 		return &call{id: payload.Text("call_id"), name: "shell", input: string(payload.Get("action").JSON())}
 	}
 	return nil
+}
+
+// toolName returns the name of the tool in a call. That of an MCP server is SERVER.TOOL, as in its
+// item, so that it is never taken for one of Codex's own, such as shell.
+func toolName(call rollout.Value) string {
+	name, namespace := call.Text("name"), call.Text("namespace")
+	if namespace != "" {
+		namespace = strings.TrimSuffix(namespace, "__") + "__"
+	}
+	if qualified, isMCP := strings.CutPrefix(namespace+name, "mcp__"); isMCP {
+		return strings.Replace(qualified, "__", ".", 1)
+	}
+	return name
 }
 
 func (c *call) argument(key string) rollout.Value {
@@ -77,9 +90,17 @@ func (d *decoder) responseItem(e *rollout.Entry) {
 		d.contextMessage(e, paginated)
 	case "web_search_call":
 		if !paginated {
-			d.add(e, d.tool(e.Payload.Text("id"), "web_search", e.Payload.Text("action", "query"), "", false))
+			action := e.Payload.Get("action")
+			sought := cmp.Or(action.Text("query"), action.Text("queries", "0"), action.Text("url"))
+			d.add(e, d.tool(e.Payload.Text("id"), "web_search", sought, "", false))
 		}
-	case "reasoning", "compaction", "context_compaction", "ghost_snapshot", "tool_search_output", "image_generation_call":
+	case "image_generation_call":
+		d.add(e, d.tool(e.Payload.Text("id"), imageTool, e.Payload.Text("revised_prompt"), "", e.Payload.Get("status").Is("failed")))
+	case "tool_search_call":
+		d.add(e, d.tool(e.Payload.Text("call_id"), "tool_search", canonical(e.Payload.Get("arguments")), "", false))
+	case "agent_message":
+		d.add(e, agentMail(joinTexts(e.Payload.Get("content"), "\n")))
+	case "reasoning", "compaction", "context_compaction", "ghost_snapshot", "tool_search_output", "additional_tools", "configuration_update":
 	default:
 		d.add(e, &record.Other{Kind: kind})
 	}
@@ -114,7 +135,7 @@ func (d *decoder) settle(id string) string {
 func (d *decoder) finish(e *rollout.Entry, paginated bool) {
 	id := e.Payload.Text("call_id")
 	c, open := d.calls[id]
-	if delete(d.calls, id); !open {
+	if delete(d.calls, id); !open && id != "" { // an output that a client gave as input answers no call
 		c = d.recallCall(id, e.Offset)
 	}
 	if c == nil || c.settled || c.name == "update_plan" {
@@ -134,7 +155,7 @@ func (d *decoder) finish(e *rollout.Entry, paginated bool) {
 	case isCommand && (!paginated || strings.HasPrefix(text, "exec_command failed")):
 		d.progress(e, c, parseOutput(text))
 	case !isCommand && c.name != "write_stdin": // of commands, items tell
-		d.add(e, d.tool(id, c.name, c.input, text, strings.HasPrefix(text, "unsupported ")))
+		d.add(e, d.tool(id, c.name, c.input, text, strings.HasPrefix(text, "unsupported ") || strings.HasPrefix(text, "Script failed\n")))
 	}
 }
 
@@ -182,12 +203,15 @@ func (d *decoder) recallCall(id string, before int64) *call {
 			c.settled = settled
 			return c
 		}
-		settled = settled || e.Item.Get("id").Is(id) || settlingKinds[e.Kind()] && e.Payload.Get("call_id").Is(id)
+		settled = settled || e.Item.Get("id").Is(id) || e.Payload.Get(settlingKeys[e.Kind()]).Is(id)
 	}
 	return nil
 }
 
-var settlingKinds = map[string]bool{"exec_command_end": true, "patch_apply_end": true, "mcp_tool_call_end": true}
+// settlingKeys are the legacy events that tell how a call ended, each with the key of the call's id.
+var settlingKeys = map[string]string{
+	"exec_command_end": "call_id", "patch_apply_end": "call_id", "mcp_tool_call_end": "call_id", "sub_agent_activity": "event_id",
+}
 
 // session returns the command that runs in a session, if an event has not told of its end.
 func (d *decoder) session(id string, before int64) *call {

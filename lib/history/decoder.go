@@ -21,6 +21,7 @@ type decoder struct {
 	emit        Emit
 	err         error // the first failure, which ends the run
 
+	meta      rollout.Header // of the file that holds the range
 	turn, cwd fact
 	calls     map[string]*call // by call id
 	sessions  map[string]*call // commands that outlived their call, by session id
@@ -42,6 +43,10 @@ func newDecoder(h *History, from position, to int64, detail source.Detail, emit 
 // reads on for as long as what follows decides about an event that is held.
 func (d *decoder) run(ctx context.Context, holes []hole) (position, error) {
 	end := d.from
+	var err error
+	if d.meta, err = end.header(); err != nil {
+		return end, err
+	}
 	for entry, err := range end.Entries(end.offset, end.end) {
 		if d.fail(cmp.Or(err, ctx.Err())) || beingWritten(entry) {
 			break
@@ -89,7 +94,7 @@ func (d *decoder) line(e *rollout.Entry, skip int) {
 		d.entry(e)
 	}
 	for i, event := range d.fresh {
-		if i < skip || !d.Types.Has(event.Type()) && event.Type() != record.TypeDamage {
+		if i < skip || !d.wants(event) {
 			continue
 		}
 		if e.Offset >= d.to {
@@ -105,6 +110,15 @@ func (d *decoder) line(e *rollout.Entry, skip int) {
 		d.fail(err)
 		d.held = append(d.held, event)
 	}
+}
+
+// wants reports whether an event is to be emitted. A sub-agent's file begins with a copy of its
+// parent's lines, as context for the model. They tell of nothing that the sub-agent did.
+func (d *decoder) wants(event record.Event) bool {
+	if event.Type() == record.TypeDamage {
+		return true
+	}
+	return d.Types.Has(event.Type()) && (d.meta.Parent == "" || !d.meta.Inherited(event.At().Turn))
 }
 
 // needsWhole reports whether the outline of a long line lacks something that is to be printed.

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"cx/lib/record"
 	"cx/lib/rollout"
@@ -25,10 +26,20 @@ func (d *decoder) entry(e *rollout.Entry) {
 	case kind.Is("session_meta"):
 		d.cwd.learn(e)
 		d.header(e)
-	case kind.Is("token_usage_record"), kind.Is("world_state"), kind.Is("compacted"), kind.Is("inter_agent_communication_metadata"):
+	case kind.Is("inter_agent_communication"):
+		d.add(e, agentMail(e.Payload.Text("content")))
+	case bookkeeping[string(kind.View())]:
+	case !e.Payload.Present():
+		d.bareEntry(e)
 	default:
-		d.add(e, &record.Other{Kind: cmp.Or(kind.Text(), "untyped")})
+		d.add(e, other(cmp.Or(kind.Text(), "untyped"), e.Payload.Text("text")))
 	}
+}
+
+// bookkeeping holds the entries that only serve Codex to resume a thread.
+var bookkeeping = map[string]bool{
+	"token_usage_record": true, "world_state": true, "compacted": true, "inter_agent_communication_metadata": true,
+	"dynamic_tools_updated": true, "retained_context": true, "security_risk_score": true,
 }
 
 func cwdOf(e *rollout.Entry) string {
@@ -59,6 +70,8 @@ func (d *decoder) eventMessage(e *rollout.Entry) {
 	case turnStarted, turnComplete, turnAborted:
 		d.turnMark(e)
 	case "thread_settings_applied", "thread_name_updated", "agent_reasoning_raw_content", rolledBack:
+	case "thread_goal_updated":
+		d.add(e, other(kind, payload.Text("goal", "status")+": "+payload.Text("goal", "objective")))
 
 	// The rest stand in legacy files only.
 	case "user_message":
@@ -76,9 +89,18 @@ func (d *decoder) eventMessage(e *rollout.Entry) {
 	case "mcp_tool_call_end":
 		result := payload.Get("result")
 		d.add(e, d.mcpCall(d.settle(payload.Text("call_id")), payload.Get("invocation"), result.Get("Ok"), result.Get("Err")))
-	case "web_search_end", "view_image_tool_call": // told by their response items
+	case "sub_agent_activity":
+		d.settle(payload.Text("event_id"))
+		d.add(e, subAgentActivity(payload))
+	case "entered_review_mode":
+		d.add(e, reviewEntered(payload))
+	case reviewExit:
+		d.add(e, reviewExited(payload))
+	case "web_search_end", "view_image_tool_call", "image_generation_end", "dynamic_tool_call_request", "dynamic_tool_call_response",
+		"collab_agent_spawn_end", "collab_agent_interaction_end", "collab_waiting_end", "collab_close_end", "collab_resume_end":
+		// These are told by their response items.
 	default:
-		d.add(e, &record.Other{Kind: kind, Text: record.Preview(payload.Text("message"))})
+		d.add(e, other(kind, payload.Text("message")))
 	}
 }
 
@@ -113,7 +135,7 @@ func (d *decoder) usage(e *rollout.Entry) {
 
 func legacyUser(payload rollout.Value) *record.User {
 	user := &record.User{Text: payload.Text("message"), Key: record.KeyOf(payload.Text("client_id"))}
-	for _, image := range append(payload.Texts("images"), payload.Texts("local_images")...) {
+	for _, image := range slices.Concat(payload.Texts("images"), payload.Texts("file_ids"), payload.Texts("local_images")) {
 		user.Images = append(user.Images, record.ImageRef(image))
 	}
 	return user

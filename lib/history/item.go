@@ -11,6 +11,8 @@ import (
 	"cx/lib/rollout"
 )
 
+const imageTool = "image_generation"
+
 // item decodes an item_completed entry.
 func (d *decoder) item(e *rollout.Entry) {
 	item := e.Item
@@ -30,6 +32,11 @@ func (d *decoder) item(e *rollout.Entry) {
 		d.add(e, &record.Compaction{})
 	case "HookPrompt":
 		d.hookPrompt(e, joinTexts(item.Get("fragments"), "\n"))
+	case "EnteredReviewMode":
+		d.add(e, reviewEntered(item))
+	case "ExitedReviewMode":
+		d.add(e, reviewExited(item))
+	case "ImageGeneration": // told by its response item
 	default:
 		d.add(e, d.callItem(d.settle(item.Text("id")), kind, item))
 	}
@@ -46,17 +53,27 @@ func (d *decoder) callItem(id, kind string, item rollout.Value) record.Event {
 	case "McpToolCall":
 		return d.mcpCall(id, item, item.Get("result"), item.Get("error", "message"))
 	case "DynamicToolCall":
-		return d.tool(id, item.Text("tool"), canonical(item.Get("arguments")), joinTexts(item.Get("content_items"), "\n"), failed)
+		output := cmp.Or(joinTexts(item.Get("content_items"), "\n"), item.Text("error"))
+		return d.tool(id, item.Text("tool"), canonical(item.Get("arguments")), output, failed)
+	case "FunctionCallOutput":
+		return d.tool(id, item.Text("name"), "", joinTexts(item.Get("output"), "\n"), false)
+	case "SubAgentActivity":
+		return subAgentActivity(item)
 	case "CollabAgentToolCall":
 		return d.tool(id, item.Text("tool"), item.Text("prompt"), strings.Join(item.Texts("receiver_thread_ids"), "\n"), failed)
-	case "WebSearch":
+	case "WebSearch", "web.search":
 		return d.tool(id, "web_search", item.Text("query"), "", false)
 	case "ImageView":
 		return d.tool(id, "view_image", record.PathOf(item.Text("path")), "", false)
-	case "Extension":
-		kind = cmp.Or(item.Text("kind"), kind)
+	case "image_gen.generation":
+		return d.tool(id, imageTool, item.Text("revisedPrompt"), item.Text("savedPath"), failed)
+	case "clock.sleep":
+		return other("Sleep", "")
 	}
-	return &record.Other{Kind: kind, Text: record.Preview(cmp.Or(item.Text("text"), item.Text("query")))}
+	if extension := item.Text("kind"); kind == "Extension" && extension != kind {
+		return d.callItem(id, cmp.Or(extension, "untyped"), item)
+	}
+	return other(kind, cmp.Or(item.Text("text"), item.Text("query")))
 }
 
 func userItem(item rollout.Value) *record.User {
@@ -67,7 +84,7 @@ func userItem(item rollout.Value) *record.User {
 		case "text":
 			texts = append(texts, part.Text("text"))
 		case "image", "local_image":
-			user.Images = append(user.Images, record.ImageRef(cmp.Or(part.Text("image_url"), part.Text("path"))))
+			user.Images = append(user.Images, record.ImageRef(cmp.Or(part.Text("image_url"), part.Text("path"), part.Text("file_id"))))
 		}
 	}
 	user.Text = strings.Join(texts, "\n")
@@ -78,7 +95,7 @@ func userItem(item rollout.Value) *record.User {
 func (d *decoder) hookPrompt(e *rollout.Entry, text string) {
 	messages := record.OpenEnvelopes(text)
 	if len(messages) == 0 {
-		d.add(e, &record.Other{Kind: "HookPrompt", Text: record.Preview(text)})
+		d.add(e, other("HookPrompt", text))
 	}
 	for _, message := range messages {
 		d.add(e, message)

@@ -12,6 +12,7 @@ const (
 	turnStarted  = "task_started"
 	turnComplete = "task_complete"
 	turnAborted  = "turn_aborted"
+	reviewExit   = "exited_review_mode" // in a legacy file, shortly before the end of a review's turn
 )
 
 // turnOf returns the turn that an entry shows to be the latest, if any. A
@@ -31,7 +32,8 @@ func turnOf(e *rollout.Entry) string {
 // turnEvent describes an entry that marks a turn.
 func (s *span) turnEvent(e *rollout.Entry) (turn *record.Turn, err error) {
 	turn = &record.Turn{Place: record.Place{Turn: e.Payload.Text("turn_id")}}
-	switch failure := e.Payload.Get("error"); {
+	failure, err := s.failureOf(e)
+	switch {
 	case e.Kind() == turnStarted:
 		turn.State = record.TurnStarted
 	case failure.Present():
@@ -45,6 +47,22 @@ func (s *span) turnEvent(e *rollout.Entry) (turn *record.Turn, err error) {
 		turn.State = record.TurnCompleted
 	}
 	return turn, err
+}
+
+// failureOf returns the error that ended a turn, if any. An older Codex did not put it in the
+// turn's end. It wrote an event of its own just before, if its front end asked for that.
+func (s *span) failureOf(end *rollout.Entry) (rollout.Value, error) {
+	failure := end.Payload.Get("error")
+	if _, paginated := end.Ordinal(); paginated || failure.Present() || end.Kind() != turnComplete || end.Payload.Get("last_agent_message").Present() {
+		return failure, nil
+	}
+	for line, err := range s.LinesBackward(0, end.Offset) {
+		if before := rollout.Parse(line); before.Kind() == "error" {
+			failure = before.Payload
+		}
+		return failure, err
+	}
+	return failure, nil
 }
 
 // limitReset returns when the usage limit that ended a turn at offset is lifted, if the file tells.
@@ -76,10 +94,10 @@ func (s *span) limitReset(offset int64) (time.Time, error) {
 // gigabytes back.
 func (s *span) latestTurn() (*record.Turn, error) {
 	const doubt = 64 << 10 // how far behind its turn's end a late entry may stand
-	var open *record.Turn
+	var open, nextEnd *record.Turn
 	var openAt int64
 	ended := map[string]*record.Turn{}
-	for e, err := range s.backward(0, s.end, holding(`"turn_`, `"task_`, rolledBack)) {
+	for e, err := range s.backward(0, s.end, holding(`"turn_`, `"task_`, rolledBack, reviewExit)) {
 		if err != nil || open != nil && e.End < openAt-doubt {
 			return open, err
 		}
@@ -91,7 +109,9 @@ func (s *span) latestTurn() (*record.Turn, error) {
 			if err != nil || turn.Turn == "" || open == nil && kind == turnComplete || open != nil && open.Turn == turn.Turn {
 				return turn, err
 			}
-			ended[turn.Turn] = turn
+			ended[turn.Turn], nextEnd = turn, turn
+		case kind == reviewExit && open == nil && nextEnd != nil: // a review starts under one id and ends under another
+			return nextEnd, nil
 		case open == nil && ended[id] != nil:
 			return ended[id], nil
 		case kind == turnStarted && open != nil:

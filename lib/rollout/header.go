@@ -45,6 +45,9 @@ func (c *Content) headerOf(entry *Entry) Header {
 		entry = &entry.Salvaged[0]
 	}
 	_, numbered := entry.Ordinal()
+	if entry.BareHeader() {
+		return Header{Found: true, Thread: cmp.Or(c.Thread, entry.Top.Text("id")), Created: entry.Time()}
+	}
 	if entry.Type() != "session_meta" {
 		return Header{Thread: c.Thread, Paginated: numbered}
 	}
@@ -65,6 +68,12 @@ func (c *Content) headerOf(entry *Entry) Header {
 		header.Base = &Base{base.Text("thread_id"), base.Int("end_ordinal_exclusive"), base.Int("end_byte_offset")}
 	}
 	return header
+}
+
+// BareHeader reports whether an entry is the header of a file from before September 2025, whose
+// lines have neither a type of their own nor a payload.
+func (e *Entry) BareHeader() bool {
+	return e.Type() == "" && e.Top.Get("id").IsText() && e.Top.Get("timestamp").IsText()
 }
 
 // Locks reports whether the Codex that began the file is known to take writer locks.
