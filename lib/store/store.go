@@ -35,15 +35,27 @@ type Store[T any] struct {
 	Format int // the version of T, from 1
 }
 
-// Log returns the log with this name, which may be any string. Names that
-// differ only in letter case are one log on some file systems.
+// Log returns the log with this name, which may be any string.
 func (s Store[T]) Log(name string) Log[T] {
 	const longest = 200 // file systems allow 255 bytes
-	file := url.PathEscape(name)
+	file := fileName(name)
 	if len(file) > longest {
 		file = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
 	}
 	return Log[T]{Path: filepath.Join(s.Dir, file+extension), Format: s.Format}
+}
+
+// fileName escapes a name. That includes its capitals, since macOS folds letter case.
+func fileName(name string) string {
+	var file strings.Builder
+	for _, b := range []byte(name) {
+		if 'A' <= b && b <= 'Z' {
+			fmt.Fprintf(&file, "%%%X", b)
+		} else {
+			file.WriteString(url.PathEscape(string([]byte{b})))
+		}
+	}
+	return file.String()
 }
 
 // Shard returns the one of 256 logs that holds the entries of key.

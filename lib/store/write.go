@@ -122,8 +122,12 @@ func appendLines[T any](data []byte, entries []T) ([]byte, error) {
 	return data, nil
 }
 
-// WriteFile replaces a private file atomically, and syncs it and its name.
+// WriteFile replaces a private file atomically, and syncs it and its name. A link stays a link.
 func WriteFile(path string, data []byte) error {
+	path, err := replaceable(path)
+	if err != nil {
+		return err
+	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, DirMode); err != nil {
 		return err
@@ -132,6 +136,18 @@ func WriteFile(path string, data []byte) error {
 		return err
 	}
 	return syncDir(dir)
+}
+
+// replaceable returns the path that a new file is to be renamed to. A rename takes the place of
+// whatever has the name, be it a link or /dev/null.
+func replaceable(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	if _, err := os.Readlink(path); err == nil {
+		return filepath.EvalSymlinks(path)
+	}
+	return path, nil
 }
 
 func syncDir(path string) error {
