@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/fsnotify/fsnotify"
 
@@ -70,6 +71,17 @@ func (f *folders) awaitSessions() {
 	if f.watched[sessions] && f.watched[root] {
 		delete(f.watched, root)
 		_ = f.Remove(root) // at worst it wakes us in vain
+	}
+}
+
+// forget drops the watches on a folder and on those within it. A watch follows a folder that is
+// moved, and so would miss a new one of the same name.
+func (f *folders) forget(folder string) {
+	for path := range f.watched {
+		if strings.HasPrefix(path+"/", folder+"/") {
+			delete(f.watched, path)
+			_ = f.Remove(path) // that of a deleted folder is gone already
+		}
 	}
 }
 

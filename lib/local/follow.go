@@ -69,7 +69,8 @@ func (f *follower) wait(ctx context.Context) error {
 			for waiting := len(f.folders.Events); waiting > 0 && err == nil; waiting-- {
 				err = f.notified(<-f.folders.Events)
 			}
-		case <-f.folders.Errors: // notifications were lost
+		case <-f.folders.Errors: // notifications were lost, perhaps of a folder's removal
+			f.folders.forget(string(f.source.Home))
 			err = f.survey(true)
 		case <-survey:
 			survey, err = nil, f.survey(true)
@@ -93,8 +94,8 @@ func (f *follower) notified(event fsnotify.Event) error {
 	case byPath != nil:
 		f.schedule(byPath)
 	case gone && f.folders.watched[event.Name]:
-		delete(f.folders.watched, event.Name)
-		return f.survey(false)
+		f.folders.forget(event.Name)
+		return f.survey(true)
 	case event.Has(fsnotify.Create) && !isRollout && filepath.Ext(event.Name) == "":
 		return f.survey(false)
 	case isRollout && gone:
