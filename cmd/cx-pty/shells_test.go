@@ -90,14 +90,14 @@ func (u shellUser) runsEverything(shell string) {
 	u.runs("echo "+status, "42\n", 0)
 	u.runs("printf 'no\tend! é'", "no\tend! é", 0)
 	u.runs("echo one\r\ncat /dev/null\necho two\nfalse", "one\ntwo\n", 1)
-	u.runs("echo "+strings.Repeat("x", 9000)+" | wc -c", "9001\n", 0)
+	u.runs("echo "+strings.Repeat("x", 9000)+" | wc -c | tr -d ' '", "9001\n", 0)
 	u.runs(`printf '\033]7770;00000000;7\a_cx 0\n\033P\351'; sh -c 'exit 3'`, "_cx 0\n", 3)
 	u.runs("echo after stray bytes", "after stray bytes\n", 0)
 	if got := u.must(0, "run", `echo "unclosed`); *got.Exit == 0 {
 		u.Errorf("a syntax error exits with 0: %q", got.Output)
 	}
 	u.runs(fmt.Sprintf("cd %s; cx-pty read t --raw --home %s >log; cat log; false", u.home.Root, u.home.Dir), "*", 1)
-	u.runs("wc -c <log | grep -qv '^0'", "", 0)
+	u.runs("test -s log", "", 0)
 }
 
 func (u shellUser) survivesAnInterrupt() {
