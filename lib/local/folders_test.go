@@ -41,7 +41,9 @@ func TestFollowGoesOnAfterTheSessionsAreMovedAway(t *testing.T) {
 	}
 	sink := &stepper{steps: []func() error{
 		func() error { return say(old) },
-		func() error { return errors.Join(os.Rename(dir.Path(rollout.LiveFolder), dir.Path("aside")), say(fresh)) },
+		func() error {
+			return errors.Join(os.Rename(dir.Path(rollout.LiveFolder), dir.Path("aside")), say(fresh))
+		},
 		func() error { return say(fresh) },
 		func() error { return say(fresh) },
 		func() error { return say(fresh) },
