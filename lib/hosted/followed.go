@@ -208,11 +208,11 @@ func (t *followed) refresh(ctx context.Context) error {
 		time.Sleep(pause)
 		resumed, err = resumeWithTurns.Call(ctx, t.client, params)
 	}
-	if t.subscribed = err == nil; resumed.Page == nil || resumed.Thread.Status.Type != appserver.StatusActive {
+	if t.subscribed = err == nil; resumed.Page == nil {
 		return t.look(ctx) // without a subscription, sweeps go on reading it
 	}
 	t.set(resumed.Thread, *resumed.Page)
-	return nil
+	return t.confirm(ctx)
 }
 
 // letGo unsubscribes from the threads that have come to rest.

@@ -46,8 +46,15 @@ func (v *view) paginated() bool { return v.thread.HistoryMode == "paginated" }
 
 // look fetches the thread and its newest turns.
 func (v *view) look(ctx context.Context) error {
-	err := v.fetch(ctx)
-	if last := v.lastTurn(); err == nil && last != nil && v.thread.Status.Type == appserver.StatusIdle && v.unproven(last) {
+	if err := v.fetch(ctx); err != nil {
+		return err
+	}
+	return v.confirm(ctx)
+}
+
+// confirm asks again where a first answer about the last turn falls short.
+func (v *view) confirm(ctx context.Context) (err error) {
+	if last := v.lastTurn(); last != nil && v.thread.Status.Type == appserver.StatusIdle && v.unproven(last) {
 		// For a moment, a turn that is starting or ending looks like one that crashed.
 		time.Sleep(50 * time.Millisecond)
 		err = v.fetch(ctx)
