@@ -25,7 +25,7 @@ type promptFlags struct {
 	Image   []string      `long:"image" value-name:"FILE" unquote:"false" description:"Attach an image"`
 	Notify  string        `long:"notify" value-name:"THREAD" unquote:"false" description:"Send the answer to this thread, such as self"`
 	Wait    string        `long:"wait" value-name:"STATE" description:"Wait until it is accepted (the default), delivered or answered"`
-	Timeout time.Duration `long:"timeout" value-name:"D" description:"Wait no longer than this"`
+	Timeout time.Duration `long:"timeout" value-name:"DURATION" description:"Wait no longer than this"`
 }
 
 // resolve returns the message with this text, which "-" reads from stdin, and who gets the answer.
@@ -99,7 +99,7 @@ type agentLaunchCommand struct {
 	ReadOnly        bool     `long:"read-only" description:"Have the harness keep the agent from writing"`
 	Trust           bool     `long:"trust" description:"Trust the folder, with its hooks and MCP servers"`
 	SkipPermissions bool     `long:"skip-permissions" description:"Let the agent act without asking"`
-	Arg             []string `long:"arg" value-name:"ARG" unquote:"false" description:"Pass an argument on to the harness"`
+	Arg             []string `long:"arg" value-name:"ARG" empty:"yes" unquote:"false" description:"Pass an argument on to the harness"`
 	promptFlags
 	Args struct {
 		Harness string   `positional-arg-name:"HARNESS" required:"yes" description:"codex, claude, cursor or grok"`

@@ -38,7 +38,7 @@ func (o outcome) Show(p *display.Printer) {
 type agentWaitCommand struct {
 	Key     string        `long:"key" value-name:"KEY" unquote:"false" description:"Wait for this prompt, not for the latest"`
 	Through bool          `long:"through-dialogs" description:"Keep waiting while a dialog blocks the agent"`
-	Timeout time.Duration `long:"timeout" value-name:"D" description:"Wait no longer than this"`
+	Timeout time.Duration `long:"timeout" value-name:"DURATION" description:"Wait no longer than this"`
 	Args    agentName     `positional-args:"yes"`
 }
 
