@@ -2,10 +2,14 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"cx/lib/fault"
 	"cx/lib/record"
@@ -51,7 +55,12 @@ func requestIn(raw *record.Raw, defaults record.Message) (*request, error) {
 	}{Message: defaults}
 	decoder := json.NewDecoder(bytes.NewReader(raw.JSON))
 	decoder.DisallowUnknownFields() // a misspelt guard must not pass for none
-	if err := decoder.Decode(&fields); err != nil {
+	err := decoder.Decode(&fields)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		want := map[reflect.Kind]string{reflect.Bool: "true or false", reflect.Int: "a whole number", reflect.Slice: "a list"}[wrong.Type.Kind()]
+		field := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
+		return nil, fmt.Errorf("%s must be %s, not a %s", field, cmp.Or(want, "a string"), wrong.Value)
+	} else if err != nil {
 		return nil, fmt.Errorf("%w; cx-send(1) lists the fields", err)
 	}
 	return newRequest(fields.Message)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -26,10 +27,13 @@ func (s *sender) sharedOrStarted(ctx context.Context, host string) (*appserver.C
 		return client, err
 	}
 	failure := startDaemon(ctx, s.tool.Home)
-	if client, err = s.Servers.Shared(ctx, host); err != nil && failure != nil { // another process may have started one
-		return nil, fault.Unreachable.Errorf("no Codex app-server is running, and %w; start one with: codex app-server --listen unix://", failure)
+	if client, err = s.Servers.Shared(ctx, host); err == nil || failure == nil { // another process may have started one
+		return client, err
 	}
-	return client, err
+	if _, missing := errors.AsType[*exec.Error](failure); !missing {
+		failure = fmt.Errorf("%w; start one with: codex app-server --listen unix://", failure)
+	}
+	return nil, fault.Unreachable.Errorf("no Codex app-server is running, and %w", failure)
 }
 
 func startDaemon(ctx context.Context, dir home.Dir) error {

@@ -68,7 +68,7 @@ func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
 		return s.log(ctx, m)
 	case m.New && m.Text != "":
 		return fault.Usage.Errorf("--new takes one argument, the text; put it in quotes")
-	case m.New && m.Thread != "":
+	case m.New:
 		m.Thread, m.Text = "", o.Args.Thread
 	case o.Args.Thread == "" && !term.IsTerminal(int(os.Stdin.Fd())):
 		return s.batch(ctx, m)

@@ -80,11 +80,7 @@ func actOf(m record.Message) (gate.Act, error) {
 
 // choose returns the allowed word that value names, or the first if it is empty.
 func choose[W ~string](flag, value string, allowed []W) (W, error) {
-	words, err := record.ParseList(flag, []string{value}, allowed)
-	if len(words) > 1 {
-		err = fault.Usage.Errorf("--%s takes one of %v", flag, allowed)
-	}
-	return append(words, allowed[0])[0], err
+	return record.ParseWord("--"+flag, cmp.Or(value, string(allowed[0])), allowed)
 }
 
 // readPatience reads what the request waits for, and for how long.
@@ -93,7 +89,7 @@ func (r *request) readPatience() (err error) {
 		return err
 	}
 	if r.timeout, err = time.ParseDuration(cmp.Or(strings.TrimSpace(r.Timeout), "0")); err != nil || r.timeout < 0 {
-		return fault.Usage.Errorf("the timeout %q is no duration; write it as 30s or 10m", r.Timeout)
+		return fault.Usage.Errorf("--timeout takes a duration such as 30s, 10m or 1h30m, not %q", r.Timeout)
 	}
 	return nil
 }

@@ -62,7 +62,7 @@ const (
 // Receipt says what is proven about a message.
 type Receipt struct {
 	Key    string    `json:"key"`
-	Thread string    `json:"thread"`
+	Thread string    `json:"thread,omitempty"`
 	Time   time.Time `json:"time,omitzero"`
 	State  Delivery  `json:"state"`
 	Route  string    `json:"route,omitempty"`
