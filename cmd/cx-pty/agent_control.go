@@ -186,5 +186,5 @@ func (r *authRequest) do(ctx context.Context, dir home.Dir) (*agent.Auth, error)
 	case "cancel":
 		return signIn.Cancel(ctx)
 	}
-	return nil, fault.Usage.Errorf("unknown action %q; choose from [status start respond cancel]", r.Action)
+	return nil, fault.Usage.Errorf("unknown action %q; choose status, start, respond or cancel", r.Action)
 }

@@ -25,7 +25,7 @@ func (a *Agent) Configure(ctx context.Context, name, effort string) (model harne
 			return model, err
 		}
 		if effort != "" && !slices.Contains(model.Efforts, effort) {
-			return model, fault.Usage.Errorf("%s has no effort %q; choose from %v", model.ID, effort, model.Efforts)
+			return model, fault.Usage.Errorf("%s has no effort %q; choose %s", model.ID, effort, fault.Or(model.Efforts))
 		}
 	}
 	return model, a.typing(ctx, func(console harness.Console) error {
@@ -99,7 +99,7 @@ func checkGoal(action, objective string) (string, error) {
 	objective, _ = typable(objective) // an objective that is empty or too long for a prompt comes back empty
 	switch objective = strings.Join(strings.Fields(objective), " "); {
 	case !slices.Contains(actions, action):
-		return "", fault.Usage.Errorf("unknown action %q; choose from %v", action, actions)
+		return "", fault.Usage.Errorf("unknown action %q; choose %s", action, fault.Or(actions))
 	case !sets && objective != "":
 		return "", fault.Usage.Errorf("only create and edit take an objective")
 	case sets && (objective == "" || len([]rune(objective)) > longest):

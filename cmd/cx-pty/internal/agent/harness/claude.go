@@ -63,7 +63,7 @@ func (c claude) Arguments(_ context.Context, at Place, o Options) ([]string, err
 // checkEffort is needed because Claude Code takes its default for an effort that it does not know.
 func checkEffort(effort string) error {
 	if effort != "" && !slices.Contains(claudeEfforts, effort) {
-		return fault.Usage.Errorf("unknown effort %q; choose from %v", effort, claudeEfforts)
+		return fault.Usage.Errorf("unknown effort %q; choose %s", effort, fault.Or(claudeEfforts))
 	}
 	return nil
 }

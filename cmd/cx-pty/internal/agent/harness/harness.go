@@ -154,7 +154,7 @@ func Named(name string) (Harness, error) {
 		}
 		names = append(names, traits.Name)
 	}
-	return nil, fault.Usage.Errorf("unknown harness %q; choose from %v", name, names)
+	return nil, fault.Usage.Errorf("unknown harness %q; choose %s", name, fault.Or(names))
 }
 
 // Path finds the harness's program.
