@@ -67,11 +67,12 @@ func (p *parcel) rehearse(ctx context.Context) (err error) {
 // A trip is one dispatch, which takes several tries if the thread changes under it.
 type trip struct {
 	*parcel
-	mode       delivery.Mode
-	subscriber *appserver.Client // set once we keep the thread loaded
-	resumed    bool
-	guessed    bool
-	lastTurn   string // the thread's latest before the message
+	mode        delivery.Mode
+	subscriber  *appserver.Client // set once we keep the thread loaded
+	resumed     bool
+	guessed     bool
+	refusedTurn string // the last that the server said it was not running
+	lastTurn    string // the thread's latest before the message
 }
 
 func (t *trip) try(ctx context.Context) error {
@@ -231,11 +232,15 @@ func (t *trip) worthRetrying(err error) bool {
 	if !refused {
 		return errors.Is(err, appserver.ErrNotSent) || errors.Is(err, appserver.ErrNoServer)
 	}
-	if t.mode == delivery.Auto && strings.Contains(refusal.Message, "cannot steer") {
+	says := func(words string) bool { return strings.Contains(refusal.Message, words) }
+	// A review runs under another id than its history shows, so a second refusal of one id is no race.
+	mismatch := says("expected active turn")
+	if t.mode == delivery.Auto && (says("cannot steer") || mismatch && t.refusedTurn == t.lastTurn) {
 		t.mode = delivery.QueueOnly // a review or a compaction takes no input
 		return true
+	} else if mismatch {
+		t.refusedTurn = t.lastTurn
 	}
-	says := func(words string) bool { return strings.Contains(refusal.Message, words) }
 	return slices.ContainsFunc([]string{"no active turn", "expected active turn", "thread not found", "is closing", "overloaded"}, says)
 }
 
