@@ -142,6 +142,9 @@ func (s *Source) describe(ctx context.Context, status *record.Status, file rollo
 		Updated: content.Info.ModTime().UTC().Truncate(time.Millisecond),
 		Path:    content.Path, Bytes: content.Info.Size(), Archived: content.Archived(),
 	}
+	if !filter.AdmitsOrigin(thread) && within(thread.Cwd, filter.Cwd) {
+		filter.Cwd = ""
+	}
 	if err != nil || !filter.AdmitsOrigin(thread) {
 		return nil, err
 	}

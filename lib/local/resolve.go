@@ -107,6 +107,21 @@ func (s *Source) header(file rollout.File) (rollout.Header, error) {
 	return h.Header()
 }
 
+// within reports whether path is in a folder, however either is spelled. On macOS, /tmp is a link
+// and letter case is free.
+func within(path, folder string) bool {
+	wanted, err := os.Stat(folder)
+	if err != nil || path == "" {
+		return false
+	}
+	for path, err = filepath.EvalSymlinks(path); err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, wanted) {
+			return true
+		}
+	}
+	return false
+}
+
 // sameFolder sees through links, since Codex records a folder as it was typed.
 func sameFolder(a, b string) bool {
 	infoA, errA := os.Stat(a)
