@@ -70,6 +70,9 @@ func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Need
 func (h *History) FirstMessage(ctx context.Context) (text string, err error) {
 	found := errors.New("found")
 	needles := []needle.Needle{needle.Exact(`"UserMessage"`), needle.Exact(`"user_message"`)}
+	if header, err := h.Header(); err == nil && header.Found && header.Version == "" { // a file of bare items
+		needles = append(needles, needle.Exact(`"user"`))
+	}
 	err = h.Search(ctx, needles, source.Detail{Types: record.Types{record.TypeUser}}, true, func(event record.Event) error {
 		if user, ok := event.(*record.User); ok {
 			text = user.Text
