@@ -16,9 +16,15 @@ func disinherit() {
 
 	// A pipe or a lock that we kept would never end for those who wait for it.
 	// Whatever Go has opened is marked close-on-exec.
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
+	// Only names are read: on macOS, looking at an entry can fail and end the listing.
+	folder, err := os.Open("/dev/fd")
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0)
+	for _, name := range names {
+		fd, _ := strconv.Atoi(name)
 		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > unix.Stderr && err == nil && flags&unix.FD_CLOEXEC == 0 {
 			unix.Close(fd)
 		}
