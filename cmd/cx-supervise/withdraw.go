@@ -24,11 +24,14 @@ func withdrawQueued(ctx context.Context, tool *cli.Tool, names []string) error {
 		return err
 	}
 	for _, thread := range threads {
-		queued, err := courier.Journal.Queued(ctx, thread)
+		unsettled, err := courier.Journal.Unsettled(ctx, thread)
 		if err != nil {
 			return err
 		}
-		for _, entry := range queued {
+		for _, entry := range unsettled {
+			if !mayWaitInQueue(entry) {
+				continue
+			}
 			if err := courier.Journal.LoadText(entry); err != nil {
 				return err
 			}
@@ -41,6 +44,10 @@ func withdrawQueued(ctx context.Context, tool *cli.Tool, names []string) error {
 		}
 	}
 	return nil
+}
+
+func mayWaitInQueue(e *journal.Entry) bool {
+	return (e.Route == journal.Queue || e.Route == journal.Hook) && (e.State == record.Queued || e.State == record.Unproven)
 }
 
 func inFamily(tool *cli.Tool, name string, heads []string) bool {
