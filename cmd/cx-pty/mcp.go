@@ -58,10 +58,7 @@ func (c *mcpCommand) becomeSSH() error {
 	if c.SSHConfig != "" {
 		argv = append(argv, "-F", c.SSHConfig)
 	}
-	program := record.ShellWord(strings.TrimPrefix(c.Program, "~/"))
-	if strings.HasPrefix(c.Program, "~/") {
-		program = "~/" + program
-	}
+	program := record.ShellPath(c.Program)
 	return syscall.Exec(ssh, append(argv, "--", strings.TrimSpace(c.Host), program+" mcp"), os.Environ())
 }
 

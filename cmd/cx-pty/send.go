@@ -69,7 +69,8 @@ func sendText(ctx context.Context, t *terminal.Terminal, text string, how typing
 
 // spell returns the bytes that a keyboard, or a paste, would send for text.
 func (how typing) spell(text string, state *terminal.State) (string, error) {
-	if text = strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text); !how.NoEnter {
+	text = strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(text)
+	if !how.NoEnter {
 		text = strings.TrimSuffix(text, "\r")
 	}
 	for _, r := range text {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
-	"syscall"
 	"time"
 
 	"cx/cmd/cx-repair/internal/updater"
@@ -142,13 +140,11 @@ func (c *desktopUpdate) Run(ctx context.Context, tool *cli.Tool) error {
 
 // detach starts the worker in a session of its own, since the terminal may be one of Desktop's.
 func (c *desktopUpdate) detach(w wrapper.Wrapper) error {
-	self, err := home.Self()
+	worker, err := home.Detached("desktop", "work", "--format", "json", "--timeout", c.Timeout.String())
 	if err != nil {
 		return err
 	}
-	worker := exec.Command(self, "desktop", "work", "--format", "json", "--timeout", c.Timeout.String())
-	worker.Env, worker.Dir = append(w.Home.Environ(), "CX_DESKTOP_APP="+string(w.App)), "/"
-	worker.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	worker.Env = append(w.Home.Environ(), "CX_DESKTOP_APP="+string(w.App))
 	output, err := worker.StdoutPipe()
 	if err == nil {
 		err = worker.Start()

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"cx/lib/address"
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/gate"
@@ -152,10 +153,7 @@ func agentCommand(tool *cli.Tool, agent string, j *job, args []string, prompt st
 		argv = append(argv, "-c", fmt.Sprintf("shell_environment_policy.set.%s=%q", gate.Variable, j.Name))
 	}
 	cmd := newChild(append(argv, "--", prompt)) // a flag that takes a list would swallow the prompt
-	cmd.Env = slices.DeleteFunc(tool.Home.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "CODEX_THREAD_ID=") // the agent is not the thread that launched it
-	})
-	cmd.Env = append(cmd.Env, gate.Variable+"="+j.Name)
+	cmd.Env = append(address.WithoutSelf(tool.Home.Environ()), gate.Variable+"="+j.Name)
 	if j.Binaries != "" {
 		cmd.Env = append(cmd.Env, "PATH="+j.Binaries+":"+os.Getenv("PATH"))
 	}

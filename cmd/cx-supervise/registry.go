@@ -69,7 +69,7 @@ func register(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (*gate.
 	if err := makeRoom(ctx, dir, &wanted); err != nil {
 		return nil, err
 	}
-	if err := adopt(ctx, dir, wanted.Parent, wanted.Name); err != nil {
+	if err := listWithParent(ctx, dir, wanted.Parent, wanted.Name); err != nil {
 		return nil, err
 	}
 	return gate.Change(ctx, dir, wanted.Name, func(s *gate.Supervisor) error {
@@ -92,8 +92,8 @@ func register(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (*gate.
 	})
 }
 
-// adopt lists a child with its parent, if it has one, and if that may still act.
-func adopt(ctx context.Context, dir home.Dir, parent, child string) error {
+// listWithParent lists a child with its parent, if it has one, and if that may still act.
+func listWithParent(ctx context.Context, dir home.Dir, parent, child string) error {
 	if parent == "" {
 		return nil
 	}
@@ -150,10 +150,9 @@ func attach(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (leave fu
 	if err != nil {
 		return nil, err
 	}
-	unlock := func() error { return errors.Join(os.Remove(lock.Path()), lock.Close()) }
 	wanted.Launchers = []int{pid}
 	if _, err := register(ctx, dir, wanted); err != nil {
-		return nil, errors.Join(err, unlock())
+		return nil, errors.Join(err, store.Discard(lock))
 	}
 	return func() error {
 		ctx := context.WithoutCancel(ctx)
@@ -165,7 +164,7 @@ func attach(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (leave fu
 			s.Launchers = slices.DeleteFunc(living(dir, s), func(other int) bool { return other == pid })
 			return nil
 		})
-		return errors.Join(stopErr, err, unlock())
+		return errors.Join(stopErr, err, store.Discard(lock))
 	}, nil
 }
 

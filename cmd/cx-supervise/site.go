@@ -78,7 +78,7 @@ func (s site) runRemotely(ctx context.Context, tool *cli.Tool, argv []string, ti
 	if timeout > 0 {
 		args = append(args, "--timeout="+timeout.String())
 	}
-	ran, err := ask[*record.Command](ctx, tool, nil, "cx-remote", append(append(args, s.host, "--"), argv...)...)
+	ran, err := cli.Ask[*record.Command](ctx, tool.Home.Environ(), nil, "cx-remote", append(append(args, s.host, "--"), argv...)...)
 	if ran == nil || ran.Exit == nil {
 		return 0, cmp.Or(err, fault.Unknown.Errorf("%s did not say how the command ended", s.host))
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"cx/lib/fault"
@@ -78,8 +79,15 @@ func Parse(dir home.Dir, arg string) (Address, error) {
 	return Address{host, name}, nil
 }
 
+const selfVariable = "CODEX_THREAD_ID"
+
 // Self returns the id of the thread in which this process runs, if any.
-func Self() string { return strings.ToLower(strings.TrimSpace(os.Getenv("CODEX_THREAD_ID"))) }
+func Self() string { return strings.ToLower(strings.TrimSpace(os.Getenv(selfVariable))) }
+
+// WithoutSelf removes the thread's id from the environment of a child that is no part of that thread.
+func WithoutSelf(environ []string) []string {
+	return slices.DeleteFunc(environ, func(entry string) bool { return strings.HasPrefix(entry, selfVariable+"=") })
+}
 
 func self() (Address, error) {
 	if id := Self(); IsID(id) {

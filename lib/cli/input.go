@@ -24,6 +24,12 @@ func Text(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// ReadText reads [Text] to its end, but no more than one byte past a limit. So
+// the result is longer than the limit if the text is.
+func ReadText(r io.Reader, limit int64) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(Text(r), limit+1))
+}
+
 // Input is one line of a record stream: a record, or why the line is none.
 type Input struct {
 	Line   int

@@ -23,9 +23,6 @@ import (
 	"cx/lib/procs"
 )
 
-// BundleID names the app to macOS.
-const BundleID = "com.openai.codex"
-
 // App is the path of Desktop's bundle.
 type App string
 

@@ -135,7 +135,8 @@ func (d *decoder) settle(id string) string {
 func (d *decoder) finish(e *rollout.Entry, paginated bool) {
 	id := e.Payload.Text("call_id")
 	c, open := d.calls[id]
-	if delete(d.calls, id); !open && id != "" { // an output that a client gave as input answers no call
+	delete(d.calls, id)
+	if !open && id != "" { // an output that a client gave as input answers no call
 		c = d.recallCall(id, e.Offset)
 	}
 	if c == nil || c.settled || c.name == "update_plan" {

@@ -63,7 +63,8 @@ func (d *decoder) run(ctx context.Context, holes []hole) (position, error) {
 		if d.finishCalls && len(d.calls) > 0 {
 			d.to = max(d.to, entry.End+1)
 		}
-		if d.release(false); d.err != nil || entry.End >= d.to && (len(d.held) == 0 || d.held[0] == nil) {
+		d.release(false)
+		if d.err != nil || entry.End >= d.to && (len(d.held) == 0 || d.held[0] == nil) {
 			break
 		}
 	}

@@ -1,9 +1,7 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -157,15 +155,4 @@ func joinTexts(content rollout.Value, separator string) string {
 }
 
 // canonical returns JSON in one spelling, however the file was saved.
-func canonical(value rollout.Value) string {
-	decoder := json.NewDecoder(bytes.NewReader(value.JSON()))
-	decoder.UseNumber()
-	var decoded any
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if decoder.Decode(&decoded) != nil || decoded == nil || encoder.Encode(decoded) != nil {
-		return ""
-	}
-	return strings.TrimSuffix(text.String(), "\n")
-}
+func canonical(value rollout.Value) string { return record.CanonicalJSON(value.JSON()) }

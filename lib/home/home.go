@@ -21,7 +21,8 @@ type Dir string
 func Find(path string) (Dir, error) {
 	user, err := os.UserHomeDir()
 	usual := filepath.Join(user, ".codex")
-	if path = strings.TrimSpace(path); path == "" && err != nil {
+	path = strings.TrimSpace(path)
+	if path == "" && err != nil {
 		return "", fmt.Errorf("find the Codex home: %w; set CODEX_HOME", err)
 	}
 	abs, err := filepath.Abs(cmp.Or(path, usual))

@@ -51,7 +51,9 @@ func (f *folders) cover(all bool) ([]string, error) {
 		}
 		added = false
 		for _, path := range paths {
-			added = filepath.Base(path) != rollout.ArchiveFolder && f.add(path) || added
+			if filepath.Base(path) != rollout.ArchiveFolder && f.add(path) {
+				added = true
+			}
 		}
 		if !added && !all {
 			return paths[:len(paths)-1], nil
@@ -64,7 +66,8 @@ func (f *folders) cover(all bool) ([]string, error) {
 // too busy a place to be watched for good.
 func (f *folders) awaitSessions() {
 	root, sessions := string(f.home), f.home.Path(rollout.LiveFolder)
-	if f.add(sessions); !f.watched[sessions] {
+	f.add(sessions)
+	if !f.watched[sessions] {
 		f.add(root)
 		f.add(sessions)
 	}

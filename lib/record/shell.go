@@ -23,6 +23,14 @@ func ShellWords(argv []string) string {
 	return strings.Join(words, " ")
 }
 
+// ShellPath quotes a path for another host's shell, which is left to expand a leading "~/".
+func ShellPath(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return "~/" + ShellWord(rest)
+	}
+	return ShellWord(path)
+}
+
 // ShellWord quotes a word for a POSIX shell, if it needs that.
 func ShellWord(word string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%"

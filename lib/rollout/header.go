@@ -34,28 +34,29 @@ func (c *Content) Header() (Header, error) {
 			return Header{}, err
 		}
 		if entry.Whole() || entry.Damage != "" {
-			return c.headerOf(entry), nil
+			return c.HeaderOf(entry), nil
 		}
 	}
 	return Header{Thread: c.Thread}, nil
 }
 
-func (c *Content) headerOf(entry *Entry) Header {
+// HeaderOf is [Content.Header] for a caller that has found the file's first record itself.
+func (f File) HeaderOf(entry *Entry) Header {
 	if len(entry.Salvaged) > 0 {
 		entry = &entry.Salvaged[0]
 	}
 	_, numbered := entry.Ordinal()
 	if entry.BareHeader() {
-		return Header{Found: true, Thread: cmp.Or(c.Thread, entry.Top.Text("id")), Created: entry.Time()}
+		return Header{Found: true, Thread: cmp.Or(f.Thread, entry.Top.Text("id")), Created: entry.Time()}
 	}
 	if entry.Type() != "session_meta" {
-		return Header{Thread: c.Thread, Paginated: numbered}
+		return Header{Thread: f.Thread, Paginated: numbered}
 	}
 	meta := entry.Payload
 	source := meta.Get("source")
 	header := Header{
 		Found:      true,
-		Thread:     cmp.Or(c.Thread, meta.Text("id")),
+		Thread:     cmp.Or(f.Thread, meta.Text("id")),
 		Created:    entry.Time(),
 		Cwd:        meta.Text("cwd"),
 		Source:     source.Variant(),

@@ -10,7 +10,6 @@
 package store
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -19,6 +18,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"cx/lib/ident"
 )
 
 // Modes of all that cx stores.
@@ -40,7 +41,7 @@ func (s Store[T]) Log(name string) Log[T] {
 	const longest = 200 // file systems allow 255 bytes
 	file := fileName(name)
 	if len(file) > longest {
-		file = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+		file = ident.Digest(64, name)
 	}
 	return Log[T]{Path: filepath.Join(s.Dir, file+extension), Format: s.Format}
 }

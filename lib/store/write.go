@@ -3,14 +3,10 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 )
 
@@ -70,7 +66,7 @@ func (l Log[T]) write(entries []T, sync bool) error {
 	if err := file.Sync(); err != nil || body.end > 0 {
 		return err
 	}
-	return syncDir(filepath.Dir(l.Path))
+	return SyncDir(filepath.Dir(l.Path))
 }
 
 // lead returns what must precede the next entry: the header of a new log, or
@@ -135,7 +131,7 @@ func WriteFile(path string, data []byte) error {
 	if err := renameio.WriteFile(path, data, FileMode, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return SyncDir(dir)
 }
 
 // replaceable returns the path that a new file is to be renamed to. A rename takes the place of
@@ -150,53 +146,12 @@ func replaceable(path string) (string, error) {
 	return path, nil
 }
 
-func syncDir(path string) error {
+// SyncDir makes the names in a folder survive a power cut.
+func SyncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
 	return dir.Sync()
-}
-
-// Lock takes an exclusive lock on the file at path, and makes the file and its
-// folders if need be. It waits until ctx ends. The holder may remove or replace
-// the file.
-func Lock(ctx context.Context, path string) (*flock.Flock, error) {
-	const firstPause, longestPause = 50 * time.Microsecond, 10 * time.Millisecond
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		if lock, err := TryLock(path); lock != nil || err != nil {
-			return lock, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, fmt.Errorf("wait for the lock on %s: %w", path, ctx.Err())
-		case <-time.After(pause):
-		}
-	}
-}
-
-// TryLock is like [Lock], but returns nil at once if another holds the lock.
-func TryLock(path string) (*flock.Flock, error) {
-	for {
-		lock := flock.New(path, flock.SetPermissions(FileMode))
-		locked, err := lock.TryLock()
-		if errors.Is(err, fs.ErrNotExist) {
-			if err := os.MkdirAll(filepath.Dir(path), DirMode); err != nil {
-				return nil, err
-			}
-			locked, err = lock.TryLock()
-		}
-		if err != nil || !locked {
-			return nil, err
-		}
-		held, err := lock.Stat()
-		if err != nil {
-			return nil, errors.Join(err, lock.Close())
-		}
-		if named, err := os.Stat(path); err == nil && os.SameFile(held, named) {
-			return lock, nil
-		}
-		lock.Close() // the last holder removed or replaced this file
-	}
 }

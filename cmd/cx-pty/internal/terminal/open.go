@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"syscall"
 
 	"cx/lib/failures"
 	"cx/lib/fault"
@@ -113,15 +112,13 @@ func (t *Terminal) start(dir home.Dir, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	self, err := home.Self()
+	holder, err := home.Detached(HoldCommand, "--home", string(dir))
 	if err != nil {
 		return err
 	}
-	holder := exec.Command(self, HoldCommand, "--home", string(dir))
 	holder.Dir, holder.Stdin = t.Dir, bytes.NewReader(input)
 	// There may be hundreds of holders, each with serial work and a tiny heap.
 	holder.Env = []string{"GOMAXPROCS=1", "GOGC=25"}
-	holder.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	output, err := holder.StdoutPipe()
 	if err != nil {
 		return err

@@ -74,11 +74,6 @@ func (t *Terminal) WaitScreen(ctx context.Context, done func(*Screen) bool) (*Sc
 	return screen, err
 }
 
-// WaitExit waits until the terminal's program has ended.
-func (t *Terminal) WaitExit(ctx context.Context) (*State, error) {
-	return t.NextState(ctx, ^uint64(0))
-}
-
 // Inputs waits as [Terminal.NextState] does, and also returns the latest inputs
 // whose numbers are above known, oldest first.
 func (t *Terminal) Inputs(ctx context.Context, after uint64, known int) ([]Input, *State, error) {

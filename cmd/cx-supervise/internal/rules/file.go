@@ -55,7 +55,7 @@ type spec struct {
 
 // Read returns the enabled rules of a file. It checks the others too.
 func Read(path string, file io.Reader) ([]*Rule, error) {
-	data, err := io.ReadAll(io.LimitReader(cli.Text(file), maxFileBytes+1))
+	data, err := cli.ReadText(file, maxFileBytes)
 	if err != nil {
 		return nil, err
 	} else if len(data) > maxFileBytes {

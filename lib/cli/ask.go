@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+)
+
+// Send has cx-send deliver a message. It may return both a receipt and an error.
+func Send(ctx context.Context, env []string, message *record.Message) (*record.Receipt, error) {
+	input, err := record.Append(nil, message)
+	if err != nil {
+		return nil, err
+	}
+	return Ask[*record.Receipt](ctx, env, input, "cx-send")
+}
+
+// Ask runs another tool of the suite, and returns its last record of type R and
+// its failure, with the kind that the tool gave it.
+func Ask[R record.Record](ctx context.Context, env []string, input []byte, name string, args ...string) (result R, _ error) {
+	path, err := home.Sibling(name)
+	if err != nil {
+		return result, err
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, path, append([]string{"--format=json"}, args...)...)
+	cmd.Env, cmd.Stdin, cmd.Stderr = env, bytes.NewReader(input), &stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	output, err := cmd.Output()
+	failure := &record.Error{Code: fault.Failed.Code, Message: fmt.Sprintf("%s: %v %s", name, err, &stderr)}
+	for line := range bytes.Lines(output) {
+		switch r := decode(line).(type) {
+		case *record.Error:
+			failure = r
+		case R:
+			result = r
+		}
+	}
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case !exited:
+		return result, err
+	case exit.ExitCode() < 0 || exit.ExitCode() > fault.ExitTimeout:
+		return result, fault.Unknown.Errorf("%s was ended by a signal, so the outcome is unknown", name)
+	}
+	return result, fault.Kind{Code: failure.Code, Exit: exit.ExitCode()}.Errorf("%s", failure.Message)
+}
+
+// decode returns nil for a line that is no record.
+func decode(line []byte) record.Record {
+	raw, err := record.Parse(line)
+	if err != nil {
+		return nil
+	}
+	decoded, _ := raw.Decode()
+	return decoded
+}

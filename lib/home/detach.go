@@ -1,0 +1,18 @@
+package home
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// Detached returns a command that runs this program in a session of its own, so
+// that it outlives the terminal, and in the root folder, so that it holds no other.
+func Detached(args ...string) (*exec.Cmd, error) {
+	self, err := Self()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(self, args...)
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
+}
