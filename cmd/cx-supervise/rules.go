@@ -145,7 +145,7 @@ func (p *pipeline) Sent(label string, since time.Time) ([]rules.Spending, error)
 		spent[i] = rules.Spending{
 			Key: e.Key, Time: e.Sent,
 			Open:     e.Resendable() || e.State == record.Unproven && !e.Unprovable,
-			Underway: e.State == record.Accepted || e.State == record.Queued,
+			Underway: e.State == record.Accepted || e.State == record.Queued && e.Route != journal.Inbox,
 		}
 	}
 	return spent, err

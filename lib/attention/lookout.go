@@ -22,6 +22,7 @@ type finding struct {
 	approvals []*record.Approval
 	hooked    bool   // learned from the hook, so that only the thread's file can end it
 	deadTurn  string // open in the file and under a lock, but run by nobody
+	unwritten bool   // the server has ended the turn, but cannot write that yet
 }
 
 // activity returns the true status of a thread whose files show it running this turn.
@@ -100,30 +101,38 @@ func (l *lookout) askServer(ctx context.Context, id string) (found finding, runs
 	for _, request := range l.desk.requests[id] {
 		found.approvals = append(found.approvals, request.Record(ctx, nil, id))
 	}
-	if found.waiting = Blocked(status); status.Type == appserver.StatusIdle {
-		found.deadTurn = l.deadTurn(ctx, id)
+	if found.waiting = Blocked(status); atRest(status) {
+		found.deadTurn, found.unwritten = l.deadTurn(ctx, id)
 	}
 	return found, status.Type != "" && status.Type != appserver.StatusNotLoaded, nil
 }
 
+func atRest(status appserver.ThreadStatus) bool {
+	return status.Type == appserver.StatusIdle || status.Type == appserver.StatusSystemError
+}
+
 // deadTurn returns the open turn of a thread that the server calls idle. A server
 // that loads a crashed thread takes its lock and writes nothing, so the files say
-// running. They also do for a moment before the server admits to a new turn.
-func (l *lookout) deadTurn(ctx context.Context, id string) string {
+// running. They also do for a moment before the server admits to a new turn,
+// and after a full disk has kept it from writing the end of one.
+func (l *lookout) deadTurn(ctx context.Context, id string) (turn string, unwritten bool) {
 	const moment = 2 * time.Second
 	before, err := l.files.Status(ctx, id)
 	if err != nil || before.Status != record.Running {
-		return ""
+		return "", false
 	}
 	for pause, waited := time.Millisecond, time.Since(before.Time); ; pause *= 2 {
 		read, err := appserver.ThreadRead.Call(ctx, l.desk.client, appserver.ThreadReadParams{ThreadID: id})
-		if err != nil || read.Thread.Status.Type != appserver.StatusIdle {
-			return ""
+		if err != nil || !atRest(read.Thread.Status) {
+			return "", false
+		}
+		if waited >= moment && appserver.Flush(ctx, l.desk.client, id) != nil {
+			return "", true
 		}
 		if now, err := l.files.Status(ctx, id); err != nil || now.Cursor != before.Cursor {
-			return ""
+			return "", false
 		} else if waited >= moment {
-			return now.Turn
+			return now.Turn, false
 		}
 		time.Sleep(pause)
 		waited = max(waited, 0) + pause

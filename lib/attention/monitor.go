@@ -60,7 +60,11 @@ func newMonitor(ctx context.Context, a attentive, watch source.Watch) (*monitor,
 func (m *monitor) run(ctx context.Context) {
 	const pause = time.Second
 	defer m.hangUp()
+	var room <-chan time.Time // when to see if the server can write again
 	for {
+		if room == nil && len(m.found(isUnwritten)) > 0 {
+			room = time.After(5 * pause)
+		}
 		var events <-chan appserver.Message
 		var retry <-chan time.Time
 		stirred := m.stirred
@@ -76,7 +80,9 @@ func (m *monitor) run(ctx context.Context) {
 		case <-m.hooks:
 			err = errors.Join(m.reconnect(ctx), m.reviewHooks(ctx))
 		case <-stirred:
-			err = errors.Join(m.reconnect(ctx), m.review(ctx, m.found(true)))
+			err = errors.Join(m.reconnect(ctx), m.review(ctx, m.found(isHooked)))
+		case <-room:
+			room, err = nil, m.review(ctx, m.found(isUnwritten))
 		case <-retry:
 			err = errors.Join(m.reconnect(ctx), m.reviewHooks(ctx))
 		case event, open := <-events:
@@ -104,7 +110,7 @@ func (m *monitor) reconnect(ctx context.Context) error {
 	if err := m.connect(ctx); err != nil {
 		return err
 	}
-	suspects := m.found(false)
+	suspects := m.found(func(f finding) bool { return !f.hooked })
 	if m.desk != nil {
 		running, err := m.running(ctx)
 		if err != nil {
@@ -136,7 +142,7 @@ func (m *monitor) reviewHooks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ids := m.found(true)
+	ids := m.found(isHooked)
 	for _, request := range requests {
 		ids = append(ids, request.Thread)
 	}
@@ -177,7 +183,7 @@ func (m *monitor) update(ctx context.Context, id string) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.findings[id] = found; !found.waiting && found.deadTurn == "" {
+	if m.findings[id] = found; !found.waiting && found.deadTurn == "" && !found.unwritten {
 		delete(m.findings, id)
 	}
 	m.news.Raise()
@@ -201,12 +207,15 @@ func (m *monitor) watchedAncestor(ctx context.Context, id string) string {
 	return ""
 }
 
-// found lists the threads whose finding is from the hook, or those whose is not.
-func (m *monitor) found(hooked bool) (ids []string) {
+func isHooked(f finding) bool    { return f.hooked }
+func isUnwritten(f finding) bool { return f.unwritten }
+
+// found lists the threads whose finding passes a test.
+func (m *monitor) found(test func(finding) bool) (ids []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for id, found := range m.findings {
-		if found.hooked == hooked {
+		if test(found) {
 			ids = append(ids, id)
 		}
 	}

@@ -23,10 +23,11 @@ import (
 //     all that it had read, and a pause lets it read the rest;
 //  3. the message is not in Codex's queue;
 //  4. every turn that could have taken it has ended;
-//  5. the history, read after all that, does not hold it, not even as a [stray].
+//  5. the server has written out what a full disk kept it from writing;
+//  6. the history, read after all that, does not hold it, not even as a [stray].
 //
 // A steer names its turn and can enter no other, so the end of that turn stands
-// for 2 to 4.
+// for 2 to 5.
 
 // The pauses of step 2. Each is far longer than the gap that it covers.
 const (
@@ -79,6 +80,9 @@ func (t *thread) examine(ctx context.Context, suspects []*journal.Entry, paused 
 		return nil, nil
 	}
 	seen, err := t.sight(ctx, slices.ContainsFunc(suspects, mayBeQueued))
+	if err == nil && paused && seen.status != appserver.StatusNotLoaded {
+		err = t.flush(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -172,6 +176,16 @@ func (t *thread) serverStatus(ctx context.Context) (string, error) {
 		return appserver.StatusNotLoaded, nil
 	}
 	return described.Status.Type, err
+}
+
+func (t *thread) flush(ctx context.Context) error {
+	client, err := t.Servers.Shared(ctx, t.Host)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := WithPatience(ctx)
+	defer cancel()
+	return appserver.Flush(ctx, client, t.Name)
 }
 
 // pause waits out step 2, and returns the messages that did not turn up meanwhile.

@@ -10,7 +10,7 @@ import (
 
 // A pursuit is a printed message that is not known to have arrived. A full disk,
 // a server that is down and a crash each lose one, and nobody is there to send it
-// again. Its key makes that safe.
+// again. Given the key once more, cx-send looks for proof, and sends only if it must.
 type pursuit struct {
 	*trigger
 	printed time.Time // first
@@ -41,7 +41,7 @@ func (t *thread) giveUp(ev *event) {
 	}
 }
 
-// chase prints again each message that is due for a look and has gone astray.
+// chase prints again each message that is due for a look and is not known to have arrived.
 func (e *Engine) chase(ctx context.Context, t *thread, now time.Time) error {
 	var left []*pursuit
 	defer func() { t.pursuits = left }()
@@ -70,8 +70,8 @@ func (e *Engine) inquire(ctx context.Context, a *account, p *pursuit, now time.T
 		return nil, true
 	}
 	sent, err := e.world.Sent(a.label, time.Time{})
-	if i := slices.IndexFunc(sent, Spending{Key: p.key}.same); i >= 0 && !sent[i].Open {
-		return nil, !sent[i].Underway
+	if i := slices.IndexFunc(sent, Spending{Key: p.key}.same); i >= 0 && !sent[i].Open && !sent[i].Underway {
+		return nil, true
 	} else if err == nil {
 		again, err = e.output(ctx, a, p.trigger, "")
 	}

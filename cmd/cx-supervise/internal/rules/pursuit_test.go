@@ -24,7 +24,7 @@ func TestAMessageIsPrintedUntilItArrives(t *testing.T) {
 
 	n.mark(false, true) // accepted
 	n.pass(10 * time.Second)
-	n.want()
+	n.want("15s echo")
 	n.mark(true, false) // dropped
 	n.pass(20 * time.Second)
 	n.want("35s echo")
