@@ -74,6 +74,12 @@ func (d *disk) fill(length time.Duration) error {
 	return err
 }
 
+// awaitRoom returns once the disk is not full.
+func (d *disk) awaitRoom() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+}
+
 func (d *disk) shrink() error {
 	var usage unix.Statfs_t
 	if err := unix.Statfs(d.root, &usage); err != nil {

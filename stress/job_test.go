@@ -136,7 +136,7 @@ func (j *job) stop(signal syscall.Signal) {
 
 // torment ends and restarts the job until ctx ends, and leaves it running.
 func (j *job) torment(ctx context.Context, random *rand.Rand) {
-	for alive := true; alive || j.latest().broken(); {
+	for alive := true; alive; {
 		alive = pause(ctx, between(random, 0, 20*time.Second))
 		r := j.latest()
 		victim := random.IntN(len(r.tools))
@@ -146,9 +146,7 @@ func (j *job) torment(ctx context.Context, random *rand.Rand) {
 				j.Errorf("%s: a tool of run %d ended by itself", j.name, len(j.runs))
 			}
 			j.count("failed starts on a full disk")
-		case !alive:
-			return
-		case random.IntN(4) == 0:
+		case !alive || random.IntN(4) == 0:
 			j.count("SIGTERM to " + j.name)
 		default:
 			if random.IntN(2) == 0 { // so that it dies with unread records in its pipe
@@ -164,6 +162,9 @@ func (j *job) torment(ctx context.Context, random *rand.Rand) {
 		}
 		j.stop(syscall.SIGTERM)
 		pause(ctx, between(random, 0, 4*time.Second))
+		if !alive {
+			j.disk.awaitRoom() // the last run must last
+		}
 		j.start()
 	}
 }

@@ -26,8 +26,6 @@ var (
 	seed    = flag.Uint64("seed", 1, "the seed of its choices")
 )
 
-const longestServerLife = 70 * time.Second
-
 // A night is the world of the test.
 type night struct {
 	*testing.T
@@ -99,7 +97,7 @@ func (n *night) pass(steady *job, hunted []*job) {
 	kills, fills := n.newRandom(), n.newRandom()
 	troubles.Go(func() {
 		for alive := true; alive; n.restartServer(kills) {
-			alive = pause(dark, between(kills, 10*time.Second, longestServerLife))
+			alive = pause(dark, between(kills, 10*time.Second, 70*time.Second))
 		}
 	})
 	troubles.Go(func() {

@@ -61,8 +61,7 @@ func (u *user) speak() {
 
 // awaitRules waits until the thread is idle and is owed nothing.
 func (u *user) awaitRules() bool {
-	// A turn whose end Codex could not write counts as running until the next server kill.
-	const patience = longestServerLife + 2*codextest.Patience
+	const patience = 2 * codextest.Patience // a message may meet one trouble after another
 	ctx, cancel := context.WithTimeout(u.Context(), patience)
 	defer cancel()
 	for pause(ctx, 2*time.Second) {
@@ -85,6 +84,8 @@ func (u *user) shelve(ctx context.Context) {
 	}
 	longAgo := time.Now().AddDate(0, -1, 0)
 	if u.random.IntN(3) > 0 && os.Chtimes(u.fileOf(u.thread), longAgo, longAgo) == nil {
+		// Codex leaves hours between two passes, by the age of this file, which is absent before the first.
+		_ = os.Chtimes(u.home.Dir.Path(".tmp", "rollout-compression.lock"), longAgo, longAgo)
 		_ = call("rollout/compress", nil) // it works in the background, so only the file can tell
 	}
 	pause(ctx, between(u.random, time.Second, 5*time.Second))

@@ -72,10 +72,8 @@ type ordeal struct {
 
 func newOrdeal(t *testing.T, seed uint64, first int, total *tally) *ordeal {
 	o := &ordeal{T: t, tally: total, home: codextest.New(t), relay: newRelay(t, seed+uint64(first)), seed: seed, first: first}
-	config, err := os.OpenFile(o.home.Dir.Path("config.toml"), os.O_WRONLY|os.O_APPEND, 0)
+	err := errors.Join(o.home.Configure("features.daemon_auto_start = false"), o.home.Command("cx-repair", "setup").Run())
 	o.must(err)
-	_, err = config.WriteString("features.daemon_auto_start = false\n")
-	o.must(errors.Join(err, config.Close(), o.home.Command("cx-repair", "setup").Run()))
 	o.private, err = o.home.ServePrivate(t.Context())
 	o.must(err)
 	o.must(o.restart())
