@@ -23,17 +23,17 @@ type readCommand struct {
 	CursorFile string `long:"cursor-file" value-name:"FILE" description:"Begin at the cursor in this file, and save the next one there"`
 	Full       bool   `long:"full" description:"Print every line"`
 	Lines      string `long:"lines" value-name:"A-B" description:"Print these lines, in full"`
-	Last       uint16 `long:"last" value-name:"N" description:"Print the last N lines, in full"`
+	Last       *int   `long:"last" value-name:"N" description:"Print the last N lines, in full; 0 for the cursor alone"`
 	Raw        bool   `long:"raw" description:"Write the bytes as they came, and no record"`
 	nameOnly
 }
 
 func (c *readCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	pick := selection{full: c.Full, tail: int(c.Last)}
+	pick := selection{full: c.Full}
 	if err := pick.parseRange(c.Lines); err != nil {
 		return err
 	}
-	if c.Raw && (c.Lines != "" || c.Last > 0) {
+	if c.Raw && (c.Lines != "" || c.Last != nil) {
 		return fault.Usage.Errorf("--raw has bytes, not lines; choose them with --since and --to")
 	}
 	t, err := c.terminal(tool)
@@ -47,6 +47,11 @@ func (c *readCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	s, state, err := locate(ctx, t, cmp.Or(c.Since, saved), c.To)
 	if err != nil {
 		return err
+	}
+	if c.Last != nil {
+		if pick.tail = *c.Last; pick.tail == 0 {
+			s.from = s.to
+		}
 	}
 	if c.Raw {
 		err = writeRaw(tool, s)

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"cx/cmd/cx-read/internal/transcript"
@@ -27,14 +27,17 @@ func (r reader) events(ctx context.Context) error {
 func (r reader) query() (query source.Query, err error) {
 	query.Since = r.Reading.Since
 	if last := r.Reading.Last; last != nil {
-		if query.Last = *last; *last < 0 || *last == 0 && query.Since != "" {
-			return query, fault.Usage.Errorf("--last takes a number from 1 up, or 0 without --since")
+		if query.Last = *last; *last == 0 && query.Since != "" {
+			return query, fault.Usage.Errorf("--last 0 prints no events, so it takes no --since")
 		}
 	}
 	if query.Since != "" && len(r.Args.Threads) > 1 {
 		return query, fault.Usage.Errorf("a cursor belongs to one thread; name only one with --since")
 	}
 	query.Detail, err = r.detail()
+	if !r.Out.JSON() && len(query.Types) == 0 { // what text leaves out must not count towards --last
+		query.Types = slices.DeleteFunc(query.Types.With(), func(t record.Type) bool { return t == record.TypeUsage })
+	}
 	return query, err
 }
 
@@ -117,8 +120,14 @@ func latestAnswer(ctx context.Context, thread hosts.Thread) (*record.Agent, erro
 		why += "; cx-watch --until idle waits for it"
 	case status.LastTurn == record.TurnInterrupted:
 		why = "its last turn was interrupted"
-	case status.Error != "" || status.Reason != "":
-		why += ": " + cmp.Or(status.Error, status.Reason)
+	case status.Status == record.Failed:
+		why = "its last turn failed: " + status.Error
+	case status.Status == record.Crashed:
+		why = "it crashed; cx-repair fix closes its turn"
+	case status.Status == record.Idle && status.LastTurn == "":
+		why = "it has had no turn"
+	case status.Reason != "":
+		why += ": " + status.Reason
 	}
-	return nil, fault.Kind{Code: "no_answer", Exit: fault.ExitFailed}.Errorf("thread %s has not answered its latest message: %s", thread.Address, why)
+	return nil, fault.Kind{Code: "no_answer", Exit: fault.ExitFailed}.Errorf("thread %s has no answer to print: %s", thread.Address, why)
 }

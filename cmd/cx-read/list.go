@@ -22,7 +22,7 @@ func (r reader) list(ctx context.Context) error {
 		return err
 	}
 	// Whoever asks for a status acts on the answer, and must get all of it.
-	unasked := filter.Limit == 0 && !r.Listing.All && len(filter.Statuses) == 0
+	unasked := r.Listing.Limit == nil && !r.Listing.All && len(filter.Statuses) == 0
 	if unasked {
 		filter.Limit = usualLimit
 	}
@@ -32,7 +32,11 @@ func (r reader) list(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.Out.Terminal() && !r.Out.JSON() && unasked && len(threads) == usualLimit {
+	switch {
+	case !r.Out.Terminal() || r.Out.JSON() || r.Failed():
+	case len(threads) == 0:
+		r.Out.Printer().Line(display.Dim.Of("no threads"))
+	case unasked && len(threads) == usualLimit:
 		r.Out.Printer().Line(display.Dim.Sprintf("the newest %d; --all lists every thread", usualLimit))
 	}
 	return ctx.Err()
@@ -42,8 +46,8 @@ func (r reader) filter() (filter source.Filter, err error) {
 	flags := r.Listing
 	filter = source.Filter{Cwd: flags.Cwd, Archived: flags.Archived}
 	if flags.Limit != nil {
-		if filter.Limit = *flags.Limit; filter.Limit < 1 || flags.All {
-			return filter, fault.Usage.Errorf("give either --limit with a number from 1 up, or --all")
+		if filter.Limit = *flags.Limit; flags.All {
+			return filter, fault.Usage.Errorf("give either --limit or --all")
 		}
 	}
 	filter.Sources = strings.FieldsFunc(strings.ToLower(strings.Join(flags.Source, ",")), func(c rune) bool { return c == ',' || c == ' ' })

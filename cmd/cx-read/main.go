@@ -16,7 +16,7 @@ import (
 
 type options struct {
 	Listing struct {
-		Limit    *int     `long:"limit" value-name:"N" description:"List the newest N threads (50, or all with --status)"`
+		Limit    *int     `long:"limit" value-name:"N" description:"List the newest N threads (50, or all with --status); 0 for no limit"`
 		All      bool     `long:"all" description:"List every thread"`
 		Status   []string `long:"status" value-name:"S,..." description:"Only threads that are running, waiting, idle, failed, crashed or unknown"`
 		Cwd      string   `long:"cwd" value-name:"DIR" description:"Only threads in this folder or below it"`
@@ -84,7 +84,6 @@ type mode struct {
 }
 
 func (r reader) mode() mode {
-
 	selection := []string{"THREAD", "--last", "--since", "--type", "--full"}
 	named := len(r.Args.Threads) > 0
 	switch {

@@ -92,7 +92,7 @@ func (g *goal) failure() error {
 	case record.Unknown:
 		return fault.Unknown.Errorf("cannot tell how thread %s ended: %s", status.Thread, status.Reason)
 	case record.Crashed:
-		return fault.Failed.Errorf("thread %s crashed; cx-repair fix closes its turn", status.Thread)
+		return fault.TurnFailed.Errorf("thread %s crashed; cx-repair fix closes its turn", status.Thread)
 	}
-	return fault.Failed.Errorf("thread %s failed: %s", status.Thread, cmp.Or(status.Error, "Codex gave no reason"))
+	return fault.TurnFailed.Errorf("thread %s failed: %s", status.Thread, cmp.Or(status.Error, "Codex gave no reason"))
 }

@@ -98,6 +98,13 @@ func (t *Tool) Fail(thread string, err error) {
 	t.exit = max(t.exit, fault.KindOf(err).Exit)
 }
 
+// Failed reports whether an item has failed.
+func (t *Tool) Failed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.exit != 0
+}
+
 // Warn reports an error that does not change the exit status: as a line on
 // stderr and, with JSON output, as a record.
 func (t *Tool) Warn(thread string, err error) {

@@ -34,6 +34,7 @@ var (
 	Unreachable = Kind{"unreachable", ExitFailed}
 	Unsupported = Kind{"unsupported", ExitFailed}
 	BadInput    = Kind{"bad_input", ExitFailed}
+	TurnFailed  = Kind{"turn_failed", ExitFailed}
 	Usage       = Kind{"usage", ExitUsage}
 	Refused     = Kind{"refused", ExitRefused}
 	StaleCursor = Kind{"stale_cursor", ExitRefused}

@@ -23,7 +23,7 @@ func (s *State) Seek(cursor string) (int64, error) {
 	offset, err := strconv.ParseInt(number, 10, 64)
 	switch {
 	case err != nil || offset < 0:
-		return 0, fault.Usage.Errorf("%q is not a terminal's cursor; take one from the cursor field of a record", cursor)
+		return 0, fault.StaleCursor.Errorf("%q is not a terminal's cursor; take one from the cursor field of a record", cursor)
 	case id != s.ID || offset > s.Offset:
 		return 0, fault.StaleCursor.Errorf("cursor %s belongs to another terminal, or to an earlier one of this name; read without it", cursor)
 	}
