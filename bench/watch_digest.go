@@ -21,7 +21,7 @@ func watchDigest(b *bench) error {
 		return err
 	}
 	var plain, digested traffic
-	holder := &digest.Holder{Settle: 20 * time.Second, MaxHold: 10 * time.Minute}
+	holder := &digest.Holder{Quiet: 20 * time.Second, MaxHold: 10 * time.Minute}
 	for i, now := range paceOverAnHour(records) {
 		for due := holder.Next(); !due.IsZero() && due.Before(now); due = holder.Next() {
 			digested.add(due, holder.Due(due)[0])

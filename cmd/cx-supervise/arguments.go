@@ -18,12 +18,12 @@ import (
 
 // threadArgument is the one argument of a command about a thread.
 type threadArgument struct {
-	Thread string `positional-arg-name:"THREAD" required:"yes"`
+	Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
 }
 
 // keyArguments name one record of a thread.
 type keyArguments struct {
-	Thread string `positional-arg-name:"THREAD" required:"yes"`
+	Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
 	Key    string `positional-arg-name:"KEY" required:"yes"`
 }
 

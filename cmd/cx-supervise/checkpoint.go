@@ -23,23 +23,23 @@ import (
 
 var invalidCheckpoint = fault.Kind{Code: "invalid_checkpoint", Exit: fault.ExitRefused}
 
-type checkpointStatus string
+type checkpointState string
 
 const (
-	captured   checkpointStatus = "captured"   // the files are hashed, and nothing has run
-	unfinished checkpointStatus = "unfinished" // a run began, and how it ended is not known
-	failed     checkpointStatus = "failed"
-	passed     checkpointStatus = "passed" // as stored; only a new look at the files makes it valid
-	valid      checkpointStatus = "valid"
-	stale      checkpointStatus = "stale"
+	captured   checkpointState = "captured"   // the files are hashed, and nothing has run
+	unfinished checkpointState = "unfinished" // a run began, and how it ended is not known
+	failed     checkpointState = "failed"
+	passed     checkpointState = "passed" // as stored; only a new look at the files makes it valid
+	valid      checkpointState = "valid"
+	stale      checkpointState = "stale"
 )
 
 // A checkpoint is the latest run under one name in one folder.
 type checkpoint struct {
-	ID     string           `json:"checkpoint"`
-	Name   string           `json:"name"`
-	Status checkpointStatus `json:"status"`
-	Host   string           `json:"host,omitempty"`
+	ID    string          `json:"checkpoint"`
+	Name  string          `json:"name"`
+	State checkpointState `json:"state"`
+	Host  string          `json:"host,omitempty"`
 	tree.Selection
 	Files     int        `json:"files"`
 	Digest    string     `json:"digest"`
@@ -57,8 +57,8 @@ func (*checkpoint) Type() record.Type { return "checkpoint" }
 
 // Show implements [display.Shower].
 func (c *checkpoint) Show(p *display.Printer) {
-	p.Row([]string{"CHECKPOINT", "NAME", "STATUS", "FILES", "TIME", "FOLDER", "COMMAND"},
-		display.Cyan.Of(c.ID), display.Bold.Of(c.Name), stateCell(c.Status, valid, stale, failed, unfinished), display.Plain.Sprintf("%d", c.Files),
+	p.Row([]string{"CHECKPOINT", "NAME", "STATE", "FILES", "TIME", "FOLDER", "COMMAND"},
+		display.Cyan.Of(c.ID), display.Bold.Of(c.Name), stateCell(c.State, valid, stale, failed, unfinished), display.Plain.Sprintf("%d", c.Files),
 		display.Plain.Of(display.Ago(c.Time)), display.Plain.Of(strings.TrimPrefix(c.Host+":"+c.Cwd, ":")), display.Plain.Of(c.Command))
 	if c.Output != "" {
 		p.Block("  ", display.Dim, c.Output)
@@ -118,7 +118,7 @@ func (c *checkpoint) remember(dir home.Dir, current, saved *tree.Snapshot) {
 // spoil marks the checkpoint as stale.
 func (c *checkpoint) spoil(reason string, changed []string) {
 	const mostListed, mostNamed = 100, 3
-	c.Status, c.Reason, c.Changed = stale, reason, changed[:min(len(changed), mostListed)]
+	c.State, c.Reason, c.Changed = stale, reason, changed[:min(len(changed), mostListed)]
 	if len(changed) > 0 {
 		c.Reason += ": " + strings.Join(changed[:min(len(changed), mostNamed)], ", ")
 	}
@@ -140,7 +140,7 @@ func (c *checkpoint) compare(current, saved *tree.Snapshot) {
 
 // verify looks at the files, and returns an error unless the checkpoint is valid.
 func (c *checkpoint) verify(ctx context.Context, tool *cli.Tool) error {
-	if c.Status != passed {
+	if c.State != passed {
 		return c.refusal()
 	}
 	current, saved, err := c.look(ctx, tool)
@@ -153,18 +153,18 @@ func (c *checkpoint) verify(ctx context.Context, tool *cli.Tool) error {
 	} else if err != nil {
 		return err
 	}
-	if c.Status == passed {
-		c.Status = valid
+	if c.State == passed {
+		c.State = valid
 		c.remember(tool.Home, current, saved)
 	}
 	return c.refusal()
 }
 
 func (c *checkpoint) refusal() error {
-	if c.Status == valid {
+	if c.State == valid {
 		return nil
 	}
-	return invalidCheckpoint.Errorf("checkpoint %s is %s, because %s; prove it with cx-supervise checkpoint run", c.Name, c.Status, cmp.Or(c.Reason, "no command has passed"))
+	return invalidCheckpoint.Errorf("checkpoint %s is %s, because %s; prove it with cx-supervise checkpoint run", c.Name, c.State, cmp.Or(c.Reason, "no command has passed"))
 }
 
 // A proof names one valid run of a checkpoint.

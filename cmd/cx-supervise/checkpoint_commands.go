@@ -46,7 +46,7 @@ func (f selectionFlags) define(ctx context.Context, tool *cli.Tool, name string)
 	} else if s.cwd == "" {
 		return nil, nil, fault.Usage.Errorf("name the folder on %s with --cwd, or use --thread", s.host)
 	}
-	c = &checkpoint{ID: checkpointID(s, name), Name: name, Host: s.host, Status: captured, Time: now()}
+	c = &checkpoint{ID: checkpointID(s, name), Name: name, Host: s.host, State: captured, Time: now()}
 	if old, err = checkpoints(tool.Home).Get(c.ID); err != nil {
 		return nil, nil, err
 	}
@@ -107,9 +107,9 @@ func (o *checkpointRun) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	if old != nil && old.Status == captured {
+	if old != nil && old.State == captured {
 		old.compare(before, saved)
-		if old.Status == stale {
+		if old.State == stale {
 			return invalidCheckpoint.Errorf("since checkpoint %s was captured, %s; capture it again", c.Name, old.Reason)
 		}
 	}
@@ -117,7 +117,7 @@ func (o *checkpointRun) Run(ctx context.Context, tool *cli.Tool) error {
 		return err
 	}
 	// Stored first, so that an earlier pass cannot outlive a run that is killed.
-	c.Status, c.Command = unfinished, record.CommandLine(o.Args.Command)
+	c.State, c.Command = unfinished, record.CommandLine(o.Args.Command)
 	if err := errors.Join(c.save(ctx, tool.Home), os.RemoveAll(c.file(tool.Home, "output"))); err != nil {
 		return err
 	}
@@ -132,8 +132,8 @@ func (o *checkpointRun) Run(ctx context.Context, tool *cli.Tool) error {
 	if err := errors.Join(store.WriteFile(c.file(tool.Home, "output"), []byte(output.String())), c.save(ctx, tool.Home)); err != nil {
 		return err
 	}
-	if c.Status == passed {
-		c.Status = valid
+	if c.State == passed {
+		c.State = valid
 	}
 	return cmp.Or(tool.Out.Write(c), failure)
 }
@@ -157,7 +157,7 @@ func (o *checkpointRun) execute(ctx context.Context, tool *cli.Tool, c *checkpoi
 		err = fault.Failed.Errorf("the command exited with status %d", status)
 	}
 	if err != nil && !errors.Is(err, fault.Unknown) {
-		c.Status = failed
+		c.State = failed
 	}
 	return err
 }
@@ -174,7 +174,7 @@ func (c *checkpoint) conclude(ctx context.Context, tool *cli.Tool, before *tree.
 	case after.Digest != before.Digest || after.Stamps != before.Stamps:
 		c.spoil(reason, after.Differences(before, true))
 	default:
-		c.Status = passed
+		c.State = passed
 		return nil
 	}
 	return invalidCheckpoint.Errorf("%s; if the command itself writes them, leave them out with --exclude", c.Reason)
@@ -195,7 +195,7 @@ func (o *checkpointVerify) Run(ctx context.Context, tool *cli.Tool) error {
 	if refusal != nil && !errors.Is(refusal, invalidCheckpoint) {
 		return refusal
 	}
-	if o.Output && c.Status != captured {
+	if o.Output && c.State != captured {
 		output, err := os.ReadFile(c.file(tool.Home, "output"))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -239,7 +239,7 @@ func (o *checkpointAttach) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	c.Status = valid
+	c.State = valid
 	return tool.Out.Write(c)
 }
 

@@ -57,7 +57,7 @@ func (t *targets) each(ctx context.Context, tool *cli.Tool, act func(name string
 			args = append(args, s.Name)
 		}
 	}
-	for _, arg := range args {
+	for arg := range tool.Threads(ctx, args) {
 		name, err := findSupervisor(ctx, tool, arg, current)
 		if err == nil {
 			err = mayControl(tool.Home, name)
@@ -106,7 +106,7 @@ func findRules(ctx context.Context, dir home.Dir, path string, current []*gate.S
 		}
 	}
 	if len(names) > 1 {
-		return "", fault.Ambiguous.Errorf("%s runs under several names; choose from %v", path, names)
+		return "", fault.Ambiguous.Errorf("%s runs under several names; choose %s", path, fault.Or(names))
 	} else if len(names) == 1 {
 		return names[0], nil
 	}

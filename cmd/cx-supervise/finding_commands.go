@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"cx/lib/cli"
-	"cx/lib/fault"
-	"cx/lib/gate"
 	"cx/lib/journal"
 	"cx/lib/record"
 )
@@ -71,7 +69,7 @@ func (c *findingCreate) Run(ctx context.Context, tool *cli.Tool) error {
 			if old != nil {
 				return nil, nil
 			}
-			f := &finding{Key: c.Args.Key, Thread: d.thread.String(), Status: findingOpen, Revision: 1, Time: now()}
+			f := &finding{Key: c.Args.Key, Thread: d.thread.String(), State: findingOpen, Revision: 1, Time: now()}
 			return f, c.describe(ctx, d, f)
 		})
 		if err != nil {
@@ -84,7 +82,7 @@ func (c *findingCreate) Run(ctx context.Context, tool *cli.Tool) error {
 type findingSend struct {
 	adviceFlags
 	Args struct {
-		Thread string `positional-arg-name:"THREAD" required:"yes"`
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
 		Key    string `positional-arg-name:"KEY" required:"yes"`
 		Text   string `positional-arg-name:"TEXT" required:"yes"`
 	} `positional-args:"yes"`
@@ -118,12 +116,12 @@ func (c *findingSend) Run(ctx context.Context, tool *cli.Tool) error {
 
 // claim gives a finding the key of its one message, or refuses.
 func (d *desk) claim(ctx context.Context, f *finding) error {
-	switch status, err := d.statusOf(ctx, f); {
+	switch state, err := d.stateOf(ctx, f); {
 	case err != nil:
 		return err
-	case f.Status != findingOpen:
-		return findingClosed.Errorf("finding %s is %s; if it has come back, use cx-supervise finding reopen", f.Key, status)
-	case status != findingOpen:
+	case f.State != findingOpen:
+		return findingClosed.Errorf("finding %s is %s; if it has come back, use cx-supervise finding reopen", f.Key, state)
+	case state != findingOpen:
 		return alreadyRaised.Errorf("finding %s was sent already, as %s; wait for the thread, or reopen it once something has changed", f.Key, f.Message)
 	}
 	if err := recheck(ctx, d.tool, d.thread.Host, f.Evidence); err != nil {
@@ -161,15 +159,15 @@ type closing struct {
 	Args keyArguments `positional-args:"yes"`
 }
 
-func (c *closing) close(ctx context.Context, tool *cli.Tool, as findingStatus, check checkpointFlag) error {
+func (c *closing) close(ctx context.Context, tool *cli.Tool, as findingState, check checkpointFlag) error {
 	if err := tidy("--note", &c.Note, longestNote); err != nil {
 		return err
 	}
 	return editFinding(ctx, tool, c.Args, func(d *desk, f *finding) (err error) {
-		if _, err := d.statusOf(ctx, f); err != nil {
+		if _, err := d.stateOf(ctx, f); err != nil {
 			return err
 		}
-		f.Status, f.Note = as, c.Note
+		f.State, f.Note = as, c.Note
 		f.Proof, err = check.proof(ctx, tool, d.thread)
 		return err
 	})
@@ -197,7 +195,7 @@ type findingReopen struct {
 
 func (c *findingReopen) Run(ctx context.Context, tool *cli.Tool) error {
 	return editFinding(ctx, tool, c.Args, func(d *desk, f *finding) error {
-		status, err := d.statusOf(ctx, f)
+		state, err := d.stateOf(ctx, f)
 		if err != nil {
 			return err
 		}
@@ -207,10 +205,10 @@ func (c *findingReopen) Run(ctx context.Context, tool *cli.Tool) error {
 		}
 		isNew := func(e evidence) bool { return !slices.Contains(old.Evidence, e) }
 		gone := len(c.Evidence) == 0 && len(f.Evidence) < len(old.Evidence)
-		if status != needsReview && f.Condition == old.Condition && !gone && !slices.ContainsFunc(f.Evidence, isNew) {
+		if state != needsReview && f.Condition == old.Condition && !gone && !slices.ContainsFunc(f.Evidence, isNew) {
 			return unchanged.Errorf("neither the evidence nor the condition of finding %s has changed, so there is nothing new to say", f.Key)
 		}
-		f.Status, f.Revision, f.Message, f.Note, f.Proof = findingOpen, f.Revision+1, "", "", nil
+		f.State, f.Revision, f.Message, f.Note, f.Proof = findingOpen, f.Revision+1, "", "", nil
 		return nil
 	})
 }
@@ -218,16 +216,16 @@ func (c *findingReopen) Run(ctx context.Context, tool *cli.Tool) error {
 type findingRate struct {
 	Note string `long:"note" unquote:"false" value-name:"TEXT" description:"Why"`
 	Args struct {
-		Thread string `positional-arg-name:"THREAD" required:"yes"`
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
 		Key    string `positional-arg-name:"KEY" required:"yes"`
 		Rating string `positional-arg-name:"useful|unnecessary|incorrect" required:"yes"`
 	} `positional-args:"yes"`
 }
 
 func (c *findingRate) Run(ctx context.Context, tool *cli.Tool) error {
-	rating := gate.Normal(c.Args.Rating)
-	if !slices.Contains(ratings, rating) {
-		return fault.Usage.Errorf("unknown rating %q; choose from %v", c.Args.Rating, ratings)
+	rating, err := record.ParseWord("rating", c.Args.Rating, ratings)
+	if err != nil {
+		return err
 	}
 	return editFinding(ctx, tool, keyArguments{c.Args.Thread, c.Args.Key}, func(_ *desk, f *finding) error {
 		f.Rating, f.Remark = rating, c.Note

@@ -17,7 +17,7 @@ import (
 type inboxCommands struct {
 	List   inboxList   `command:"list" description:"List the messages that are not acknowledged, and take none"`
 	Take   inboxTake   `command:"take" description:"Print the new messages, and mark them as delivered"`
-	Ack    inboxAck    `command:"ack" description:"Acknowledge a message, perhaps with a reply"`
+	Ack    inboxAck    `command:"ack" description:"Acknowledge a message, perhaps with an answer"`
 	Reject inboxReject `command:"reject" description:"Turn a message down"`
 }
 
@@ -45,7 +45,7 @@ func letterOf(e *journal.Entry) *letter { return &letter{e.Key, e.Thread, e.Stat
 type inboxOwner struct {
 	page
 	Args struct {
-		Thread string `positional-arg-name:"THREAD" description:"By default self"`
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes" description:"By default self"`
 	} `positional-args:"yes"`
 }
 
@@ -146,18 +146,18 @@ type messageKey struct {
 }
 
 type inboxAck struct {
-	Reply string     `long:"reply" unquote:"false" value-name:"TEXT" description:"The answer for the sender, or - for stdin"`
-	Turn  string     `long:"turn" value-name:"ID" description:"The turn that dealt with the message"`
-	Args  messageKey `positional-args:"yes"`
+	Answer string     `long:"answer" unquote:"false" value-name:"TEXT" description:"The answer for the sender, or - for stdin"`
+	Turn   string     `long:"turn" value-name:"ID" description:"The turn that dealt with the message"`
+	Args   messageKey `positional-args:"yes"`
 }
 
 func (c *inboxAck) Run(ctx context.Context, tool *cli.Tool) (err error) {
-	if c.Reply != "" {
-		if c.Reply, err = textOf(tool, c.Reply); err != nil {
+	if c.Answer != "" {
+		if c.Answer, err = textOf(tool, c.Answer); err != nil {
 			return err
 		}
 	}
-	entry, err := journal.Open(tool.Home).Acknowledge(ctx, strings.TrimSpace(c.Args.Key), c.Reply, c.Turn)
+	entry, err := journal.Open(tool.Home).Acknowledge(ctx, strings.TrimSpace(c.Args.Key), c.Answer, c.Turn)
 	if err != nil {
 		return err
 	}

@@ -36,12 +36,12 @@ const (
 	dismissed    = "dismissed"
 )
 
-// An instruction is a message with what was said about it. Its status and its
+// An instruction is a message with what was said about it. Its state and its
 // state of delivery are never stored: they follow from the journal.
 type instruction struct {
 	Key        string          `json:"key"`
 	Thread     string          `json:"thread"`
-	Status     standing        `json:"status,omitempty"`
+	State      standing        `json:"state,omitempty"`
 	Delivery   record.Delivery `json:"delivery,omitempty"`
 	Text       string          `json:"text"`
 	Kind       string          `json:"kind,omitempty"`
@@ -78,8 +78,8 @@ func (*instruction) Type() record.Type { return "instruction" }
 
 // Show implements [display.Shower].
 func (i *instruction) Show(p *display.Printer) {
-	p.Row([]string{"KEY", "STATUS", "DELIVERY", "RESPONSE", "TIME", "TEXT"},
-		display.Cyan.Of(i.Key), stateCell(i.Status, stands, inDoubt, neverSent), display.Plain.Of(string(i.Delivery)),
+	p.Row([]string{"KEY", "STATE", "DELIVERY", "RESPONSE", "TIME", "TEXT"},
+		display.Cyan.Of(i.Key), stateCell(i.State, stands, inDoubt, neverSent), display.Plain.Of(string(i.Delivery)),
 		display.Plain.Of(i.Response.mark()), display.Plain.Of(display.Ago(i.Time)), display.Plain.Of(record.Preview(i.Text)))
 }
 
@@ -113,7 +113,7 @@ func (d *desk) assess(ctx context.Context, all ...*instruction) error {
 			i.ReplacedBy = ""
 		}
 		i.Delivery = stateOf(entries[i.Key])
-		if i.Status, err = d.standingOf(i, entries); err != nil {
+		if i.State, err = d.standingOf(i, entries); err != nil {
 			return err
 		}
 	}
@@ -152,7 +152,7 @@ func (d *desk) over(i *instruction) (bool, error) {
 }
 
 func (d *desk) putInstruction(ctx context.Context, i instruction) error {
-	i.Status, i.Delivery = "", ""
+	i.State, i.Delivery = "", ""
 	return d.instructions.Put(ctx, i.Key, &i)
 }
 
@@ -242,8 +242,8 @@ func (d *desk) replace(ctx context.Context, i *instruction) (*instruction, error
 	switch err := d.assess(ctx, old); {
 	case err != nil:
 		return nil, err
-	case old.Key == i.Key || old.Status != stands && old.Status != lapsed:
-		return nil, notReplaceable.Errorf("instruction %s is %s; only another that is active or expired can be replaced", old.Key, old.Status)
+	case old.Key == i.Key || old.State != stands && old.State != lapsed:
+		return nil, notReplaceable.Errorf("instruction %s is %s; only another that is active or expired can be replaced", old.Key, old.State)
 	case old.ReplacedBy != "":
 		return nil, notReplaceable.Errorf("whether %s has replaced instruction %s is unknown; see cx-send --log --key %[1]s", old.ReplacedBy, old.Key)
 	}

@@ -65,7 +65,7 @@ type instructionSend struct {
 	adviceFlags
 	Key  string `long:"key" unquote:"false" value-name:"KEY" description:"Name the message, so that a retry cannot send it twice"`
 	Args struct {
-		Thread string `positional-arg-name:"THREAD" required:"yes"`
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
 		Text   string `positional-arg-name:"TEXT" required:"yes"`
 	} `positional-args:"yes"`
 }
@@ -139,7 +139,7 @@ type instructionMark struct {
 	checkpointFlag
 	Note string `long:"note" unquote:"false" value-name:"TEXT" description:"What you saw"`
 	Args struct {
-		Thread string `positional-arg-name:"THREAD" required:"yes"`
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
 		Key    string `positional-arg-name:"KEY" required:"yes"`
 		Mark   string `positional-arg-name:"acknowledged|applied|dismissed" required:"yes"`
 	} `positional-args:"yes"`
@@ -148,7 +148,7 @@ type instructionMark struct {
 func (c *instructionMark) Run(ctx context.Context, tool *cli.Tool) error {
 	r := &response{Mark: gate.Normal(c.Args.Mark), Note: c.Note, Time: now()}
 	if marks := []string{acknowledged, applied, dismissed}; !slices.Contains(marks, r.Mark) {
-		return fault.Usage.Errorf("unknown mark %q; choose from %v", c.Args.Mark, marks)
+		return fault.Usage.Errorf("unknown mark %q; choose %s", c.Args.Mark, fault.Or(marks))
 	} else if r.Mark == applied && len(c.Evidence) == 0 && c.Checkpoint == "" {
 		return fault.Usage.Errorf("to mark advice as applied, show it with --evidence or --checkpoint")
 	}
@@ -185,5 +185,5 @@ func (c *instructionList) Run(ctx context.Context, tool *cli.Tool) error {
 	if err := d.assess(ctx, rows...); err != nil {
 		return err
 	}
-	return writeAll(tool, slices.DeleteFunc(rows, func(i *instruction) bool { return !c.All && i.Status != stands && i.Status != inDoubt }))
+	return writeAll(tool, slices.DeleteFunc(rows, func(i *instruction) bool { return !c.All && i.State != stands && i.State != inDoubt }))
 }

@@ -190,9 +190,9 @@ func (c *taskResult) Run(ctx context.Context, tool *cli.Tool) error {
 	}
 	switch t.Status {
 	case task.Failed, task.Cancelled:
-		return cli.Exit(fault.ExitFailed)
+		return fault.Failed.Errorf("task %s ended as %s: %s", t.ID, t.Status, cmp.Or(t.Error, "no reason was given"))
 	case task.Unknown:
-		return cli.Exit(fault.ExitUnknown)
+		return fault.Unknown.Errorf("cannot tell how task %s ended: %s", t.ID, t.Error)
 	}
 	return nil
 }
@@ -263,17 +263,17 @@ func (c *taskList) Run(ctx context.Context, tool *cli.Tool) error {
 }
 
 type taskFinish struct {
-	Status string `long:"status" default:"done" value-name:"STATUS" description:"done, failed or cancelled"`
-	Args   struct {
+	State string `long:"state" default:"done" value-name:"STATE" description:"done, failed or cancelled"`
+	Args  struct {
 		ID   string `positional-arg-name:"TASK" required:"yes"`
 		Text string `positional-arg-name:"TEXT" description:"The result or the error, or - for stdin"`
 	} `positional-args:"yes"`
 }
 
 func (c *taskFinish) Run(ctx context.Context, tool *cli.Tool) (err error) {
-	outcome := task.Task{ID: strings.TrimSpace(c.Args.ID), Status: task.Status(gate.Normal(c.Status))}
+	outcome := task.Task{ID: strings.TrimSpace(c.Args.ID), Status: task.Status(gate.Normal(c.State))}
 	if !outcome.Status.Finished() {
-		return fault.Usage.Errorf("unknown --status %q; choose done, failed or cancelled", c.Status)
+		return fault.Usage.Errorf("unknown --state %q; choose done, failed or cancelled", c.State)
 	}
 	if c.Args.Text != "" {
 		if outcome.Result, err = textOf(tool, c.Args.Text); err != nil {

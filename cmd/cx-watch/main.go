@@ -32,7 +32,7 @@ type options struct {
 	Until      string        `long:"until" value-name:"CONDITION" description:"End on a change, when all are idle, or when one needs attention"`
 	Timeout    time.Duration `long:"timeout" value-name:"DURATION" description:"End with status 124 after this long"`
 	Digest     bool          `long:"digest" description:"Group events, and print them when one matters"`
-	Settle     time.Duration `long:"settle" value-name:"DURATION" default:"20s" description:"Print a digest once its thread has been calm for this long"`
+	Quiet      time.Duration `long:"quiet" value-name:"DURATION" default:"20s" description:"Print a digest once its thread has had only quiet events for this long"`
 	MaxHold    time.Duration `long:"max-hold" value-name:"DURATION" default:"10m" description:"Hold no event in a digest for longer"`
 	Board      bool          `long:"board" description:"Show a live table of threads"`
 	Args       struct {
@@ -75,7 +75,6 @@ func (o *options) check() error {
 		{o.Replay != 0 && o.CursorFile == "", "--replay goes with --cursor-file"},
 		{o.Since != "" && o.All, sinceAdvice},
 		{o.Once && o.Until != "", "give either --once or --until"},
-		{o.Timeout < 0 || o.Settle < 0 || o.MaxHold < 0 || o.Replay < 0, "a duration cannot be negative"},
 		{o.Board && (o.Digest || len(o.Types) > 0 || o.Since != "" || o.CursorFile != ""),
 			"--board prints no events, so it takes none of --digest, --type, --since and --cursor-file"},
 	} {
@@ -139,7 +138,7 @@ func (o *options) printer(tool *cli.Tool, types record.Types, cursors *cursorFil
 	p := &printer{tool: tool, types: types, cursors: cursors}
 	tool.Out.Printer().Usage = len(types) > 0
 	if o.Digest {
-		p.digests = &digest.Holder{Settle: o.Settle, MaxHold: o.MaxHold, Whole: o.Full}
+		p.digests = &digest.Holder{Quiet: o.Quiet, MaxHold: o.MaxHold, Whole: o.Full}
 	}
 	return p
 }

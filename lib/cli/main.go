@@ -6,7 +6,8 @@
 //	func main() { cli.Main("cx-read", &options{}) }
 //
 // A field tagged `command:"NAME"` is a subcommand, and the innermost one that
-// the user named is run.
+// the user named is run. If its Args.Thread is tagged `fan-out:"yes"` and is "-",
+// it is run once for each thread on stdin.
 package cli
 
 import (
@@ -82,7 +83,7 @@ func (t *Tool) run(root any, args []string) error {
 	if _, ok := command.(SignalOwner); !ok {
 		ctx = untilSignal(ctx)
 	}
-	err = command.Run(ctx, t)
+	err = t.runForEachThread(ctx, command)
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil && fault.KindOf(err) == fault.Failed {
 		return context.Cause(ctx)
 	}

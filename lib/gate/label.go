@@ -32,7 +32,7 @@ func (l Label) Apply(text string) (string, error) {
 	kind = cmp.Or(kind, Kinds[0])
 	switch {
 	case !slices.Contains(Kinds, kind):
-		return "", fault.Usage.Errorf("unknown kind %q; choose from %v", l.Kind, Kinds)
+		return "", fault.Usage.Errorf("unknown --kind %q; choose %s", l.Kind, fault.Or(Kinds))
 	case len([]rune(from)) > longestFrom:
 		return "", fault.Usage.Errorf("the sender's name is longer than %d characters", longestFrom)
 	case sender == "":

@@ -11,7 +11,7 @@ func (t *Task) Show(p *display.Printer) {
 	case Failed, Unknown:
 		style = display.Red
 	}
-	p.Row([]string{"TASK", "STATUS", "THREAD", "STARTED", "TITLE"}, display.Cyan.Of(t.ID), style.Of(string(t.Status)),
+	p.Row([]string{"TASK", "STATE", "THREAD", "STARTED", "TITLE"}, display.Cyan.Of(t.ID), style.Of(string(t.Status)),
 		display.Plain.Of(display.ShortID(t.Thread)), display.Plain.Of(display.Ago(t.Started)), display.Plain.Of(t.Title))
 	if outcome := t.Result + t.Error; outcome != "" {
 		p.Block("", display.Plain, outcome)

@@ -51,7 +51,7 @@ type Task struct {
 	Thread  string    `json:"thread,omitempty"` // who does the work
 	Key     string    `json:"key,omitempty"`    // of the message that asked for it
 	Title   string    `json:"title,omitempty"`
-	Status  Status    `json:"status"`
+	Status  Status    `json:"state"`
 	Result  string    `json:"result,omitempty"`
 	Error   string    `json:"error,omitempty"`
 	Held    bool      `json:"held,omitempty"`    // see [Store.Hold]

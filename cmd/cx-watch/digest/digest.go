@@ -13,7 +13,7 @@ import (
 
 // The reasons for a release, beside "wake:TYPE".
 const (
-	Settled      = "settle"
+	Quieted      = "quiet"
 	HeldTooLong  = "max-hold"
 	Full         = "capacity"
 	Reconnecting = "reconnecting"
@@ -31,7 +31,7 @@ const (
 
 // A Holder holds records until they are due. It has no clock of its own.
 type Holder struct {
-	Settle  time.Duration // after the last normal event
+	Quiet   time.Duration // after the last normal event
 	MaxHold time.Duration // after the first event of any class
 	Whole   bool          // do not shorten quiet events
 
@@ -113,12 +113,12 @@ func (h *Holder) Next() (next time.Time) {
 }
 
 func (h *Holder) deadline(g *group) (due time.Time, reason string) {
-	settled, overdue := g.lastNormal.Add(h.Settle), g.began.Add(h.MaxHold)
+	settled, overdue := g.lastNormal.Add(h.Quiet), g.began.Add(h.MaxHold)
 	switch {
 	case !g.woken.IsZero():
 		return g.woken.Add(gather), "wake:" + string(g.wokenBy)
 	case !g.lastNormal.IsZero() && settled.Before(overdue):
-		return settled, Settled
+		return settled, Quieted
 	}
 	return overdue, HeldTooLong
 }

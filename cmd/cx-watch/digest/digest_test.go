@@ -15,7 +15,7 @@ import (
 
 var epoch = time.Unix(1e9, 0)
 
-func newHolder() *Holder { return &Holder{Settle: 20 * time.Second, MaxHold: 10 * time.Minute} }
+func newHolder() *Holder { return &Holder{Quiet: 20 * time.Second, MaxHold: 10 * time.Minute} }
 
 func ran(command string, exit int) *record.Command {
 	return &record.Command{Command: command, State: record.CommandDone, Exit: &exit, Result: record.Result{Output: "out"}}
@@ -35,10 +35,10 @@ func TestWhenEachClassIsDue(t *testing.T) {
 		{&record.Edit{Failed: true}, "wake:edit"},
 		{&record.Receipt{State: record.Dropped}, "wake:receipt"},
 		{ran("make", 2), "wake:command"},
-		{ran("make", 0), Settled},
-		{&record.Agent{Phase: record.Commentary}, Settled},
-		{&record.Edit{}, Settled},
-		{&record.Other{}, Settled},
+		{ran("make", 0), Quieted},
+		{&record.Agent{Phase: record.Commentary}, Quieted},
+		{&record.Edit{}, Quieted},
+		{&record.Other{}, Quieted},
 		{ran("grep x y", 1), HeldTooLong},
 		{&record.Tool{Name: "web_search"}, HeldTooLong},
 		{&record.Compaction{}, HeldTooLong},
@@ -46,7 +46,7 @@ func TestWhenEachClassIsDue(t *testing.T) {
 	} {
 		h := newHolder()
 		h.Add("t", c.record, epoch)
-		due := epoch.Add(cmp.Or(map[string]time.Duration{Settled: h.Settle, HeldTooLong: h.MaxHold}[c.reason], gather))
+		due := epoch.Add(cmp.Or(map[string]time.Duration{Quieted: h.Quiet, HeldTooLong: h.MaxHold}[c.reason], gather))
 		if !h.Next().Equal(due) || h.Due(due.Add(-1)) != nil {
 			t.Errorf("%+v is due after %v, want %v", c.record, h.Next().Sub(epoch), due.Sub(epoch))
 		}
