@@ -127,7 +127,7 @@ func readList(b *bench) error {
 	if err != nil {
 		return err
 	}
-	m.turn = append(m.turn[:8:8], m.turn[len(m.turn)-1]) // short threads keep the set-up quick
+	m = m.withTurn(append(m.turn[:8:8], m.turn[len(m.turn)-1])) // short threads keep the set-up quick
 	if _, err := m.castYear(10_000, len(m.header)+1); err != nil {
 		return err
 	}

@@ -21,8 +21,12 @@ type mould struct {
 	thread string
 	header []byte
 	turn   [][]byte
+	parts  []string // of the turn, between its ordinals
 	random *rand.Rand
 	prose  func(size int) string // makes up a command's output, as the content of a JSON string
+
+	// store, if it is set, chooses the name and the bytes of a file.
+	store func(path string, content []byte, at time.Time) (string, []byte)
 }
 
 const outputMark = "OUTPUT-MARK"
@@ -63,7 +67,7 @@ func (b *bench) mould() (*mould, error) {
 			return nil, err
 		}
 	}
-	return m, nil
+	return m.withTurn(m.turn), nil
 }
 
 func (m *mould) sourceCode(size int) string {
@@ -80,21 +84,31 @@ var (
 	freshIDs     = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}|"(call|msg|rs)_\w{20,}`)
 )
 
+// serialMark stands for the end of an id, which differs from turn to turn.
+const serialMark = "########"
+
+// withTurn returns a mould that repeats these lines.
+func (m mould) withTurn(lines [][]byte) *mould {
+	turn := freshIDs.ReplaceAllStringFunc(string(bytes.Join(lines, nil)), func(id string) string {
+		if id == m.thread {
+			return id
+		}
+		return id[:len(id)-len(serialMark)] + serialMark
+	})
+	m.turn, m.parts = lines, ordinalField.Split(turn, -1)
+	return &m
+}
+
 // cast writes a thread of at least size bytes, begun and last written at a time.
 // Outputs have 4 kB on average.
 func (m *mould) cast(at time.Time, size int) (codextest.Thread, error) {
 	id := fmt.Sprintf("%08x-%04x-7000-8000-%012x", at.UnixMilli()>>16, at.UnixMilli()&0xffff, m.random.Int64N(1<<48))
 	path := m.Dir.Path("sessions", at.UTC().Format("2006/01/02/rollout-2006-01-02T15-04-05-")+id+".jsonl")
 	content := bytes.ReplaceAll(m.header, []byte(m.thread), []byte(id))
-	// Ids differ from turn to turn in the eight characters before the mark.
-	const serialMark = "########"
-	turn := freshIDs.ReplaceAllStringFunc(string(bytes.Join(m.turn, nil)), func(old string) string {
-		if old == m.thread {
-			return id
-		}
-		return old[:len(old)-len(serialMark)] + serialMark
-	})
-	parts := ordinalField.Split(turn, -1)
+	parts := make([]string, len(m.parts))
+	for i, part := range m.parts {
+		parts[i] = strings.ReplaceAll(part, m.thread, id)
+	}
 	prose, output := m.prose(min(size, 1<<20)+1<<16), ""
 	for serial, ordinal := 0, 1; len(content) < size; serial++ {
 		for i, part := range parts {
@@ -106,6 +120,9 @@ func (m *mould) cast(at time.Time, size int) (codextest.Thread, error) {
 			}
 			content = append(content, strings.ReplaceAll(strings.ReplaceAll(part, serialMark, fmt.Sprintf("%08x", serial)), outputMark, output)...)
 		}
+	}
+	if m.store != nil {
+		path, content = m.store(path, content, at)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return codextest.Thread{}, err
