@@ -60,7 +60,7 @@ func (c *execCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if !out.raw {
 		err = tool.Out.Write(&record.Command{
 			Place:   record.Place{Time: time.Now().UTC().Truncate(time.Millisecond)},
-			Command: shellLine(c.Args.Command), Cwd: c.Cwd, State: record.CommandDone, Exit: &status,
+			Command: record.ShellWords(c.Args.Command), Cwd: c.Cwd, State: record.CommandDone, Exit: &status,
 			Result: record.Result{Output: out.kept.String(), Truncated: out.truncated},
 		})
 	}
@@ -79,14 +79,6 @@ func explainExec(host string, err error) error {
 		return fault.Unknown.Errorf("%w; the command may have run, or still be running, on %s", err, host)
 	}
 	return err
-}
-
-func shellLine(argv []string) string {
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		words[i] = record.ShellWord(arg)
-	}
-	return strings.Join(words, " ")
 }
 
 // output takes what a command prints: it passes it on as it comes, or keeps it for the record.
@@ -157,7 +149,8 @@ func (c *execCommand) runSandboxed(ctx context.Context, client *appserver.Client
 	for events := client.Events(); ; {
 		select {
 		case event, up := <-events:
-			if out.take(event); !up {
+			out.take(event)
+			if !up {
 				events = nil
 			}
 		case err := <-replied:

@@ -28,7 +28,7 @@ func (c *execCommand) runInThread(ctx context.Context, client *appserver.Client,
 	if err := joinIdleThread(ctx, client, thread); err != nil {
 		return 0, fault.KindOf(err).Errorf("%s", err) // nothing has run, whatever became of these calls
 	}
-	marker, line := "cx-"+rand.Text(), shellLine(c.Args.Command)
+	marker, line := "cx-"+rand.Text(), record.ShellWords(c.Args.Command)
 	if c.Cwd != "" {
 		line = "cd " + record.ShellWord(c.Cwd) + " && " + line
 	}

@@ -50,6 +50,20 @@ func (f Fragment) Matches(id string) bool {
 	return strings.HasPrefix(digits, string(f)) || strings.HasSuffix(digits, string(f))
 }
 
+// A Matcher reports whether a name stands for the thread with this id and title.
+type Matcher func(id, title string) bool
+
+// Matchers returns the ways in which a name can stand for a thread. The first
+// that matches any thread decides.
+func Matchers(name string) []Matcher {
+	fragment, isFragment := ParseFragment(name)
+	return []Matcher{
+		func(id, title string) bool { return id == name || name != "" && strings.TrimSpace(title) == name },
+		func(id, _ string) bool { return isFragment && fragment.Matches(id) },
+		func(_, title string) bool { return name != "" && strings.EqualFold(strings.TrimSpace(title), name) },
+	}
+}
+
 // Only returns the one thread that name matched, or an error that lists the candidates.
 func Only(name string, candidates []string) (string, error) {
 	const mostListed = 10

@@ -1,8 +1,5 @@
 package appserver
 
-// HostedStart is [ThreadStart] with what a cloud host needs besides. Codex ignores the extra fields.
-const HostedStart Method[HostedStartParams, HostedStartResult] = "thread/start"
-
 // HostedStartParams describes a new thread and its first message, for the hosts that cannot
 // make one without the other.
 type HostedStartParams struct {

@@ -61,7 +61,8 @@ func All[P, T any, PP interface {
 					return
 				}
 			}
-			if paging.Cursor = page.NextCursor; paging.Cursor == "" {
+			paging.Cursor = page.NextCursor
+			if paging.Cursor == "" {
 				return
 			}
 		}

@@ -110,7 +110,8 @@ func (m *Model) respond(w http.ResponseWriter, r *http.Request) {
 
 	out := &response{w: w, model: m, ctx: r.Context()}
 	for _, step := range nextSteps(parseScript(prompt), calls) {
-		if step.perform(out, step.argument); out.failed {
+		step.perform(out, step.argument)
+		if out.failed {
 			return
 		}
 	}

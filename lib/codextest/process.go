@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"cx/lib/backoff"
 )
 
 // Patience bounds each wait of a test. It is long because a loaded machine is slow.
@@ -71,14 +73,5 @@ func (p *Process) Kill() {
 
 // Until polls done until it returns true or an error, or ctx ends.
 func Until(ctx context.Context, done func() (bool, error)) error {
-	for pause := time.Millisecond; ; pause = min(2*pause, 25*time.Millisecond) {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	return backoff.Until(ctx, time.Millisecond, 25*time.Millisecond, done)
 }

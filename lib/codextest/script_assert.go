@@ -101,7 +101,8 @@ func (c Call) awaitFile(wanted func(text string) bool) error {
 		writer := c.Script.background[name]
 		exited := writer != nil && writer.Exited()
 		var err error
-		if text, err = os.ReadFile(c.MkAbs(file)); err == nil && wanted(string(text)) {
+		text, err = os.ReadFile(c.MkAbs(file))
+		if err == nil && wanted(string(text)) {
 			return true, nil
 		}
 		if exited {

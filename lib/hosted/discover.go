@@ -53,7 +53,8 @@ func (f *follower) adopt(ctx context.Context, id string) *followed {
 	const deepest = 16
 	for ancestor, depth := id, 0; f.threads[id] == nil && ancestor != "" && depth < deepest; depth++ {
 		thread, _ := f.source.readThread(ctx, f.client, ancestor) // what cannot be read has no parent
-		if ancestor = parentOf(&thread); f.threads[ancestor] != nil {
+		ancestor = parentOf(&thread)
+		if f.threads[ancestor] != nil {
 			f.track(id).onlyAsks = true
 		}
 	}
@@ -90,7 +91,8 @@ func (f *follower) sweepListing(ctx context.Context) error {
 			return err
 		}
 		for _, thread := range threads {
-			if f.swept = max(f.swept, thread.UpdatedAt); first {
+			f.swept = max(f.swept, thread.UpdatedAt)
+			if first {
 				f.began, horizon = f.swept, f.firstHorizon()
 			}
 			if thread.UpdatedAt < horizon {

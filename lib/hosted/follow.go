@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cx/lib/appserver"
+	"cx/lib/backoff"
 	"cx/lib/fault"
 	"cx/lib/record"
 	"cx/lib/source"
@@ -22,8 +23,8 @@ func (s *Source) Follow(ctx context.Context, watch source.Watch, sink source.Sin
 	f := &follower{source: s, Watch: watch, sink: sink, threads: map[string]*followed{}}
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := classify(f.session(ctx))
-		if failure, ok := errors.AsType[sinkError](err); ok {
-			return failure.error
+		if failure, ok := errors.AsType[source.SinkError](err); ok {
+			return failure.Err
 		} else if ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if !f.ready || !errors.Is(err, fault.Unreachable) {
@@ -35,21 +36,10 @@ func (s *Source) Follow(ctx context.Context, watch source.Watch, sink source.Sin
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
+		if err := backoff.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
-}
-
-// sinkError is a failure of the sink, which ends a follower whatever its kind.
-type sinkError struct{ error }
-
-func fromSink(err error) error {
-	if err != nil {
-		return sinkError{err}
-	}
-	return nil
 }
 
 // A follower is the state of one call of Follow. It outlives its links.
@@ -134,10 +124,10 @@ func (f *follower) settle(ctx context.Context) error {
 		busy = len(f.due()) > 0
 	}
 	if err := f.sink.CaughtUp(); err != nil {
-		return sinkError{err}
+		return source.FromSink(err)
 	}
 	f.letGo(ctx)
 	return nil
 }
 
-func (f *follower) give(r record.Record) error { return fromSink(f.sink.Record(r)) }
+func (f *follower) give(r record.Record) error { return source.FromSink(f.sink.Record(r)) }

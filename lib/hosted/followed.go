@@ -13,6 +13,7 @@ import (
 	"cx/lib/attention"
 	"cx/lib/fault"
 	"cx/lib/record"
+	"cx/lib/source"
 )
 
 // followed is what a follower knows of one thread.
@@ -28,16 +29,9 @@ type followed struct {
 	justActive bool // a notification has just said that it is active
 	subscribed bool
 	troubled   bool // its last failure has been reported
-	stated     state
+	stated     source.Standing
 	listed     int64 // its time of update in the last sweep
 	warm       bool  // the next sweep is to read it once more
-}
-
-// state is the part of a status whose change is worth a record.
-type state struct {
-	status   record.Activity
-	turn     string
-	lastTurn record.TurnState
 }
 
 func (t *followed) busy() bool {
@@ -66,7 +60,8 @@ func (f *follower) begin(ctx context.Context) error {
 	failures := make([]error, len(threads))
 	together(len(threads), func(i int) {
 		t := threads[i]
-		if failures[i] = t.refresh(ctx); failures[i] == nil {
+		failures[i] = t.refresh(ctx)
+		if failures[i] == nil {
 			failures[i] = f.place(ctx, t)
 		}
 	})
@@ -77,7 +72,8 @@ func (f *follower) begin(ctx context.Context) error {
 			}
 		}
 		if status := t.status(t.teller.at); t.placed && !t.onlyAsks {
-			if t.stated = stateIn(status); t.named || status.Status != record.Idle {
+			t.stated = source.StandingOf(status)
+			if t.named || status.Status != record.Idle {
 				if err := f.give(status); err != nil {
 					return err
 				}
@@ -92,10 +88,12 @@ func (f *follower) place(ctx context.Context, t *followed) (err error) {
 	defer func() { t.start = t.teller.at }()
 	var stale error
 	if cursor := f.Since[t.thread.ID]; cursor != "" {
-		if t.teller.at, stale = parseCursor(t.address, cursor); stale == nil && t.teller.at.Turn != 0 {
+		t.teller.at, stale = parseCursor(t.address, cursor)
+		if stale == nil && t.teller.at.Turn != 0 {
 			_, stale = t.reach(ctx, t.teller.at.Turn)
 		}
-		if t.placed = stale == nil; !errors.Is(stale, fault.StaleCursor) {
+		t.placed = stale == nil
+		if !errors.Is(stale, fault.StaleCursor) {
 			return stale
 		}
 	}
@@ -116,7 +114,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 	together(len(threads), func(i int) { events[i], failures[i] = f.fetchNews(ctx, threads[i]) })
 	for i, t := range threads {
 		if slices.ContainsFunc(events[i], func(e record.Event) bool { return e.Type() == record.TypeTurn }) {
-			t.stated = state{} // a status follows a turn, even if it was also the opening one
+			t.stated = source.Standing{} // a status follows a turn, even if it was also the opening one
 		}
 	}
 	// The positions have moved, so every thread's events are given before any failure ends the session.
@@ -135,7 +133,8 @@ func (f *follower) catchUp(ctx context.Context) error {
 			}
 		}
 		// If it is blocked, its requests are on their way, and come first.
-		if t.due, t.troubled = false, false; !attention.Blocked(t.thread.Status) || !t.subscribed {
+		t.due, t.troubled = false, false
+		if !attention.Blocked(t.thread.Status) || !t.subscribed {
 			if err := f.restate(t); err != nil {
 				return err
 			}
@@ -166,12 +165,13 @@ func (f *follower) fetchNews(ctx context.Context, t *followed) (events []record.
 		events = append(events, event)
 		return nil
 	}
-	if err = t.tell(ctx, &t.teller, 0); errors.Is(err, fault.StaleCursor) {
+	err = t.tell(ctx, &t.teller, 0)
+	if errors.Is(err, fault.StaleCursor) {
 		end, failure := t.end(ctx)
 		if failure != nil {
 			return events, failure
 		}
-		t.teller.at, t.stated = end, state{}
+		t.teller.at, t.stated = end, source.Standing{}
 	}
 	return events, err
 }
@@ -208,7 +208,8 @@ func (t *followed) refresh(ctx context.Context) error {
 		time.Sleep(pause)
 		resumed, err = resumeWithTurns.Call(ctx, t.client, params)
 	}
-	if t.subscribed = err == nil; resumed.Page == nil {
+	t.subscribed = err == nil
+	if resumed.Page == nil {
 		return t.look(ctx) // without a subscription, sweeps go on reading it
 	}
 	t.set(resumed.Thread, *resumed.Page)
@@ -233,17 +234,16 @@ func (f *follower) unsubscribe(ctx context.Context, id string) {
 // restate gives the thread's status if that is news.
 func (f *follower) restate(t *followed) error {
 	status := t.status(t.teller.at)
-	if t.onlyAsks || !t.placed || t.due || t.stated == stateIn(status) {
+	if t.onlyAsks || !t.placed || t.due || t.stated == source.StandingOf(status) {
 		return nil
 	}
-	first := t.stated == state{} && !t.named
-	if t.stated = stateIn(status); first && status.Status == record.Idle && status.Turn == "" {
+	first := t.stated == source.Standing{} && !t.named
+	t.stated = source.StandingOf(status)
+	if first && status.Status == record.Idle && status.Turn == "" {
 		return nil
 	}
 	return f.give(status)
 }
-
-func stateIn(status *record.Status) state { return state{status.Status, status.Turn, status.LastTurn} }
 
 // trouble reports a failure to read one thread, once. It returns the failure if it is the link's.
 func (f *follower) trouble(t *followed, err error) error {
@@ -258,5 +258,5 @@ func (f *follower) trouble(t *followed, err error) error {
 	if reported && !gone || gone && !t.named {
 		return nil
 	}
-	return fromSink(f.sink.Trouble(t.address, classify(err)))
+	return source.FromSink(f.sink.Trouble(t.address, classify(err)))
 }

@@ -134,7 +134,8 @@ func (v *view) weave(ctx context.Context, t *teller, items entries) error {
 				return err
 			}
 		}
-		if v.date(entry); v.unfinished(entry) {
+		v.date(entry)
+		if v.unfinished(entry) {
 			err = t.started(entry)
 		} else {
 			err = t.finished(entry)

@@ -61,7 +61,8 @@ func (v *view) listedItems(ctx context.Context, direction string) entries {
 					return
 				}
 			}
-			if params.Cursor, params.Limit = page.NextCursor, fullPage; params.Cursor == "" {
+			params.Cursor, params.Limit = page.NextCursor, fullPage
+			if params.Cursor == "" {
 				return
 			}
 		}
@@ -95,7 +96,8 @@ func (v *view) itemsOfTurns(ctx context.Context, direction string) entries {
 					return
 				}
 			}
-			if paging.Cursor = page.NextCursor; paging.Cursor == "" {
+			paging.Cursor = page.NextCursor
+			if paging.Cursor == "" {
 				break
 			}
 		}
@@ -113,7 +115,8 @@ func flatten(turns []appserver.Turn) (all []*appserver.ItemEntry) {
 	for _, turn := range turns {
 		start, counts := len(all), map[string]int{}
 		for _, item := range turn.Items {
-			if counts[item.Type]++; !isCall(&item) {
+			counts[item.Type]++
+			if !isCall(&item) {
 				item.ID = fmt.Sprint(item.Type, counts[item.Type])
 			}
 			if item.Type != appserver.ItemCommand || turn.Status != appserver.InProgress || item.Status == appserver.InProgress {
@@ -142,7 +145,11 @@ func (v *view) itemsBackward(ctx context.Context) entries {
 			if err == nil && newer {
 				newer, err = v.isNewer(ctx, entry.TurnID)
 			}
-			if (err != nil || !newer) && !yield(entry, err) || err != nil {
+			if err != nil {
+				yield(entry, err)
+				return
+			}
+			if !newer && !yield(entry, nil) {
 				return
 			}
 		}

@@ -21,7 +21,8 @@ func listing(ctx context.Context, client *appserver.Client, archived bool, limit
 	return func(yield func([]appserver.Thread, error) bool) {
 		for params.Limit = min(limit, fullPage); ; params.Limit = fullPage {
 			page, err := appserver.ThreadList.Call(ctx, client, params)
-			if params.Cursor = page.NextCursor; !yield(page.Data, err) || err != nil || params.Cursor == "" {
+			params.Cursor = page.NextCursor
+			if !yield(page.Data, err) || err != nil || params.Cursor == "" {
 				return
 			}
 		}
@@ -54,10 +55,12 @@ func (s *Source) list(ctx context.Context, filter source.Filter, yield func(*rec
 			if row == nil || !filter.AdmitsStatus(row.Status) && row.Status != "" {
 				continue
 			}
-			if row.Archived = filter.Archived; row.Status == "" {
+			row.Archived = filter.Archived
+			if row.Status == "" {
 				return client.Err()
 			}
-			if listed++; !yield(row) || listed == filter.Limit {
+			listed++
+			if !yield(row) || listed == filter.Limit {
 				return nil
 			}
 		}
@@ -70,7 +73,8 @@ func (s *Source) rows(ctx context.Context, client *appserver.Client, threads []a
 	rows := make([]*record.Thread, len(threads))
 	together(len(threads), func(i int) {
 		v := s.newView(client, threads[i].ID)
-		if v.thread = threads[i]; filter.AdmitsOrigin(v.row()) {
+		v.thread = threads[i]
+		if filter.AdmitsOrigin(v.row()) {
 			rows[i] = v.glance(ctx)
 		}
 	})
@@ -131,16 +135,11 @@ func (s *Source) Resolve(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", classify(err)
 	}
-	fragment, isFragment := address.ParseFragment(name)
-	for _, matches := range []func(appserver.Thread) bool{
-		func(t appserver.Thread) bool { return t.ID == name || name != "" && strings.TrimSpace(t.Name) == name },
-		func(t appserver.Thread) bool { return isFragment && fragment.Matches(t.ID) },
-		func(t appserver.Thread) bool { return name != "" && strings.EqualFold(strings.TrimSpace(t.Name), name) },
-	} {
+	for _, matches := range address.Matchers(name) {
 		var addresses []string
 		ids := map[string]string{}
 		for _, thread := range threads {
-			if matches(thread) {
+			if matches(thread.ID, thread.Name) {
 				addresses, ids[s.address(thread.ID)] = append(addresses, s.address(thread.ID)), thread.ID
 			}
 		}

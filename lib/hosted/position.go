@@ -48,7 +48,8 @@ func (p position) cursor(address string) string {
 }
 
 func parseCursor(address, cursor string) (position, error) {
-	if cursor = strings.TrimSpace(cursor); cursor == "" {
+	cursor = strings.TrimSpace(cursor)
+	if cursor == "" {
 		return position{}, nil
 	}
 	var wire wireCursor

@@ -9,6 +9,7 @@ import (
 	"cx/lib/attention"
 	"cx/lib/fault"
 	"cx/lib/record"
+	"cx/lib/source"
 )
 
 // notifications are those that a follower wants.
@@ -63,7 +64,7 @@ func (f *follower) onWarning(t *followed, p *push) error {
 	if f.client.Server.CodexHome != "" && (t == nil || t.native()) {
 		return nil
 	}
-	return fromSink(f.sink.Trouble(f.source.address(p.ThreadID), fault.Unreachable.Errorf("%s", p.Message)))
+	return source.FromSink(f.sink.Trouble(f.source.address(p.ThreadID), fault.Unreachable.Errorf("%s", p.Message)))
 }
 
 func (f *follower) onStatus(ctx context.Context, t *followed, p *push) error {
@@ -124,7 +125,8 @@ func (f *follower) onEvent(ctx context.Context, t *followed, method string, p *p
 	p.CompletedAtMs = cmp.Or(p.CompletedAtMs, now)
 	inHistory := method != appserver.NotifyPlanUpdated && method != appserver.NotifyTokenUsage && method != appserver.NotifyItemStarted
 	if inHistory && !t.pushesAll() {
-		if t.due = true; method != appserver.NotifyItemCompleted || !isCall(&p.Item) {
+		t.due = true
+		if method != appserver.NotifyItemCompleted || !isCall(&p.Item) {
 			return nil
 		}
 	}
@@ -163,7 +165,8 @@ func (t *followed) onItem(entry *appserver.ItemEntry) error {
 
 func (f *follower) onTurn(ctx context.Context, t *followed, turn *appserver.Turn) (err error) {
 	i, known := t.index[keyOf(turn.ID)]
-	switch turn.Items = nil; {
+	turn.Items = nil
+	switch {
 	case known && (i > 0 || turn.Status == appserver.InProgress || t.teller.at.Ended):
 		return nil
 	case known && t.ended(turn):

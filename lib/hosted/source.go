@@ -90,18 +90,7 @@ func (s *Source) Status(ctx context.Context, id string) (*record.Status, error) 
 
 // Events implements [source.Source].
 func (s *Source) Events(ctx context.Context, id string, query source.Query) iter.Seq2[record.Event, error] {
-	return func(yield func(record.Event, error) bool) {
-		stopped := errors.New("the caller has had enough")
-		err := s.read(ctx, id, query, func(event record.Event) error {
-			if !yield(event, nil) {
-				return stopped
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, stopped) {
-			yield(nil, classify(err))
-		}
-	}
+	return source.Yield(func(give func(record.Event) error) error { return classify(s.read(ctx, id, query, give)) })
 }
 
 func (s *Source) read(ctx context.Context, id string, query source.Query, give func(record.Event) error) error {

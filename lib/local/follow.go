@@ -165,8 +165,8 @@ func (f *follower) catchUp(ctx context.Context) error {
 		t := f.due[0]
 		t.due, f.due = false, f.due[1:]
 		err := f.advance(ctx, t)
-		if failed, ok := errors.AsType[sinkError](err); ok {
-			return failed.error
+		if failed, ok := errors.AsType[source.SinkError](err); ok {
+			return failed.Err
 		} else if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
@@ -178,12 +178,4 @@ func (f *follower) catchUp(ctx context.Context) error {
 	return f.sink.CaughtUp()
 }
 
-// A sinkError ends the following. Any other error is one thread's trouble.
-type sinkError struct{ error }
-
-func (f *follower) give(r record.Record) error {
-	if err := f.sink.Record(r); err != nil {
-		return sinkError{err}
-	}
-	return nil
-}
+func (f *follower) give(r record.Record) error { return source.FromSink(f.sink.Record(r)) }

@@ -21,17 +21,10 @@ type followed struct {
 	file   rollout.File
 	stamp  rollout.Stamped // as last read
 	cursor string
-	read   time.Time // all that was written until then has been given; stands in for a missing cursor
-	state  state     // as last given
+	read   time.Time       // all that was written until then has been given; stands in for a missing cursor
+	state  source.Standing // as last given
 	due    bool
 	named  bool // by the user, and not just one of all
-}
-
-// state is the part of a status whose change is worth a record.
-type state struct {
-	status   record.Activity
-	turn     string
-	lastTurn record.TurnState
 }
 
 // open starts to watch, and then gives the opening statuses.
@@ -146,7 +139,7 @@ func (f *follower) note(t *followed, status *record.Status) bool {
 		f.running[t] = true
 	}
 	before := t.state
-	t.state = state{status.Status, status.Turn, status.LastTurn}
+	t.state = source.StandingOf(status)
 	return t.state != before
 }
 
@@ -180,7 +173,7 @@ func (f *follower) advance(ctx context.Context, t *followed) error {
 		return err
 	}
 	if turned {
-		t.state = state{} // a status follows a turn, even if it was also the opening one
+		t.state = source.Standing{} // a status follows a turn, even if it was also the opening one
 	}
 	t.read = now
 	if f.running[t] && !turned {
@@ -222,9 +215,9 @@ func (f *follower) events(ctx context.Context, t *followed, h *history.History) 
 		return turned, err
 	}
 	if err := f.sink.Trouble(t.id, err); err != nil {
-		return false, sinkError{err}
+		return false, source.FromSink(err)
 	}
-	t.cursor, t.state = "", state{}
+	t.cursor, t.state = "", source.Standing{}
 	if rewritten, ok := errors.AsType[*history.RewrittenError](err); ok {
 		t.cursor = rewritten.Resume
 	}

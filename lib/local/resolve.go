@@ -53,14 +53,9 @@ func (s *Source) search(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	fragment, isFragment := address.ParseFragment(name)
-	for _, matches := range []func(id string) bool{
-		func(id string) bool { return strings.TrimSpace(names[id]) == name },
-		func(id string) bool { return isFragment && fragment.Matches(id) },
-		func(id string) bool { return strings.EqualFold(strings.TrimSpace(names[id]), name) },
-	} {
+	for _, matches := range address.Matchers(name) {
 		var ids []string
-		matched := slices.DeleteFunc(slices.Clone(files), func(f rollout.File) bool { return !matches(f.Thread) })
+		matched := slices.DeleteFunc(slices.Clone(files), func(f rollout.File) bool { return !matches(f.Thread, names[f.Thread]) })
 		for _, file := range rollout.Current(matched) {
 			ids = append(ids, file.Thread)
 			s.resolved.Store(file.Thread, file)

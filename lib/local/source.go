@@ -96,29 +96,22 @@ func (s *Source) unwritten(ctx context.Context, id string, openErr error) (*reco
 	return nil, openErr
 }
 
-// errStopped ends a read whose caller wants no more.
-var errStopped = errors.New("stopped")
-
 // Events implements [source.Source].
 func (s *Source) Events(ctx context.Context, id string, query source.Query) iter.Seq2[record.Event, error] {
-	return func(yield func(record.Event, error) bool) {
-		var status *record.Status
-		h, err := s.Open(id)
+	return source.Yield(func(give func(record.Event) error) error {
+		status, err := s.read(ctx, id, query, give)
 		if err != nil {
-			status, err = s.unwritten(ctx, id, err)
-		} else {
-			defer h.Close()
-			status, err = h.Read(ctx, query, func(event record.Event) error {
-				if !yield(event, nil) {
-					return errStopped
-				}
-				return nil
-			})
+			return err
 		}
-		if err == nil {
-			yield(status, nil)
-		} else if !errors.Is(err, errStopped) {
-			yield(nil, err)
-		}
+		return give(status)
+	})
+}
+
+func (s *Source) read(ctx context.Context, id string, query source.Query, give func(record.Event) error) (*record.Status, error) {
+	h, err := s.Open(id)
+	if err != nil {
+		return s.unwritten(ctx, id, err)
 	}
+	defer h.Close()
+	return h.Read(ctx, query, give)
 }

@@ -122,7 +122,8 @@ func (r *Relay) finishEnrolment(_ *http.Request, body object) (object, int) {
 	if !verify(key, payload, proof["signed_payload_base64"], proof["signature_der_base64"]) {
 		return nil, http.StatusForbidden
 	}
-	if d.key = key; r.fails("lose-finish") {
+	d.key = key
+	if r.fails("lose-finish") {
 		return nil, http.StatusBadGateway
 	}
 	return object{"client_id": c["client_id"], "account_user_id": codextest.UserID, "remote_control_token": "SECRET"}, http.StatusOK
@@ -144,7 +145,8 @@ func (r *Relay) pair(_ *http.Request, body object) (object, int) {
 		return nil, http.StatusNotFound
 	}
 	delete(r.codes, code)
-	if d.paired = true; r.fails("lose-pair") {
+	d.paired = true
+	if r.fails("lose-pair") {
 		return nil, http.StatusBadGateway
 	}
 	return object{"environment_id": Environment}, http.StatusOK

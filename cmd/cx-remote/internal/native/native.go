@@ -52,7 +52,8 @@ func refuse[P, R any](context.Context, P) (none R, err error) {
 // findCaller returns the local turn on whose behalf Desktop is asked: the last of the thread in
 // which this process runs, or else of the newest thread.
 func findCaller(ctx context.Context, server *appserver.Client) (caller appserver.TurnRef, err error) {
-	if caller.ThreadID = address.Self(); caller.ThreadID == "" {
+	caller.ThreadID = address.Self()
+	if caller.ThreadID == "" {
 		newest, err := appserver.ThreadList.Call(ctx, server, appserver.ThreadListParams{Paging: appserver.Paging{Limit: 1}})
 		if err != nil {
 			return caller, err
@@ -111,7 +112,8 @@ func (h *host) Look(ctx context.Context, id string, last polled.Snapshot) (polle
 		}
 		met := -1
 		for _, turn := range page.Turns {
-			if met = slices.IndexFunc(known, func(t appserver.Turn) bool { return t.ID == turn.ID && t.Status != appserver.InProgress }); met >= 0 {
+			met = slices.IndexFunc(known, func(t appserver.Turn) bool { return t.ID == turn.ID && t.Status != appserver.InProgress })
+			if met >= 0 {
 				break
 			}
 			newer = append(newer, turn.translate())

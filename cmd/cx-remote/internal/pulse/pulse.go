@@ -24,7 +24,8 @@ type Pulse struct {
 func (p *Pulse) Start(period time.Duration, ping, hangUp func() error) {
 	go func() {
 		for silent := 0; silent < Missed; silent++ {
-			if time.Sleep(period); p.stopped.Load() {
+			time.Sleep(period)
+			if p.stopped.Load() {
 				return
 			}
 			if p.heard.Swap(false) {

@@ -79,9 +79,10 @@ func Open(ctx context.Context, dir home.Dir) (*Device, error) {
 
 const originator = "cx"
 
-func (d *Device) load() (err error) {
-	for d.state, err = range d.log.Backward() {
-		break
+func (d *Device) load() error {
+	newest, found, err := d.log.Newest()
+	if found {
+		d.state = newest
 	}
 	return err
 }
@@ -159,7 +160,8 @@ func listAll[T any](ctx context.Context, d *Device, path string) (all []T, err e
 		} else if page.Items == nil {
 			return nil, account.Unexpected(path, "it has no items")
 		}
-		if all = append(all, page.Items...); page.Cursor == "" {
+		all = append(all, page.Items...)
+		if page.Cursor == "" {
 			return all, nil
 		}
 		query.Set("cursor", page.Cursor)

@@ -147,7 +147,8 @@ func (d *Device) finish(ctx context.Context, c enrolmentChallenge, stepUp accoun
 		return err
 	}
 	var reply enrolmentReply
-	switch err = d.service.Do(ctx, d.token, http.MethodPost, finishPath, request, &reply); {
+	err = d.service.Do(ctx, d.token, http.MethodPost, finishPath, request, &reply)
+	switch {
 	case rejected(err):
 		d.Phase = keyCreated
 	case err != nil || reply.ClientID != d.ClientID || reply.User != d.User:

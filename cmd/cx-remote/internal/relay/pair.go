@@ -75,7 +75,8 @@ func (d *Device) reread(ctx context.Context) (added []string, err error) {
 	}
 	var paired []string
 	for _, environment := range listed {
-		if paired = append(paired, environment.ID); !slices.Contains(d.Paired, environment.ID) {
+		paired = append(paired, environment.ID)
+		if !slices.Contains(d.Paired, environment.ID) {
 			added = append(added, environment.ID)
 		}
 	}

@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
@@ -11,6 +10,7 @@ import (
 
 	"cx/cmd/cx-remote/internal/devicekey"
 	"cx/lib/fault"
+	"cx/lib/record"
 )
 
 // The structs that are hashed or signed have their fields in the order of their JSON keys.
@@ -69,11 +69,8 @@ func (d *Device) sign(payload any) (signed, signature []byte, err error) {
 }
 
 func compact(value any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it holds only strings, and JSON that was decoded before
-	return bytes.TrimSpace(out.Bytes())
+	encoded, _ := record.AppendJSON(nil, value) // it holds only strings, and JSON that was decoded before
+	return encoded
 }
 
 // terms are what every challenge states, and what the key must never sign unchecked.

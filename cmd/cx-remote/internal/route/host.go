@@ -150,11 +150,12 @@ func (h Host) parsedURL() (*url.URL, error) {
 func Add(ctx context.Context, dir home.Dir, h Host) (Host, error) {
 	log := hostStore(dir).Log(h.Name)
 	err := log.Update(ctx, func() ([]Host, error) {
-		old, found, err := latest(log)
+		old, found, err := log.Newest()
 		if !found {
 			return []Host{h}, err
 		}
-		if h.Identity = old.Identity; h != old {
+		h.Identity = old.Identity
+		if h != old {
 			return nil, fault.Refused.Errorf("%s is registered already, as %s; run `cx-remote remove %[1]s` first", h.Name, old.URL)
 		}
 		return nil, nil
@@ -173,7 +174,7 @@ func Remove(ctx context.Context, dir home.Dir, name string) error {
 		return err
 	}
 	defer lock.Close()
-	if h, _, _ := latest(log); h.Route() == SSH {
+	if h, _, _ := log.Newest(); h.Route() == SSH {
 		h.stopMaster(ctx, dir)
 	}
 	return os.Remove(log.Path)
@@ -183,8 +184,9 @@ func Remove(ctx context.Context, dir home.Dir, name string) error {
 func All(dir home.Dir) (hosts []Host, err error) {
 	logs, err := hostStore(dir).Logs()
 	for _, log := range logs {
-		h, found, failure := latest(log)
-		if err = errors.Join(err, failure); found {
+		h, found, failure := log.Newest()
+		err = errors.Join(err, failure)
+		if found {
 			hosts = append(hosts, h)
 		}
 	}
@@ -194,7 +196,7 @@ func All(dir home.Dir) (hosts []Host, err error) {
 // Find returns the host with a name, or the one that the hostId of a link stands for.
 func Find(dir home.Dir, name string) (Host, error) {
 	name = strings.TrimSpace(name)
-	if h, found, err := latest(hostStore(dir).Log(strings.ToLower(name))); found || err != nil {
+	if h, found, err := hostStore(dir).Log(strings.ToLower(name)).Newest(); found || err != nil {
 		return h, err
 	}
 	hosts, err := All(dir)
@@ -213,11 +215,4 @@ func Find(dir home.Dir, name string) (Host, error) {
 
 func unregistered(name string) error {
 	return fault.NotFound.Errorf("no host is registered as %q; see `cx-remote list` and `cx-remote add`", name)
-}
-
-func latest(log store.Log[Host]) (Host, bool, error) {
-	for h, err := range log.Backward() {
-		return h, err == nil, err
-	}
-	return Host{}, false, nil
 }

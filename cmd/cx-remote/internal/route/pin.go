@@ -60,7 +60,8 @@ func (p *pinned) Write(message []byte) error {
 }
 
 func (p *pinned) Read() (message []byte, err error) {
-	if err = p.verdict(); err == nil && len(p.held) > 0 {
+	err = p.verdict()
+	if err == nil && len(p.held) > 0 {
 		message, p.held = p.held[0], p.held[1:]
 	} else if err == nil {
 		message, err = p.Transport.Read()
@@ -110,8 +111,9 @@ func pin(ctx context.Context, dir home.Dir, h Host, identity string) error {
 	if h.Identity == "" && identity != "" {
 		log := hostStore(dir).Log(h.Name)
 		err := log.Update(ctx, func() ([]Host, error) {
-			current, _, err := latest(log)
-			if h.Identity = current.Identity; err != nil || h != current {
+			current, _, err := log.Newest()
+			h.Identity = current.Identity
+			if err != nil || h != current {
 				return nil, cmp.Or(err, WrongHost.Errorf("its registration has just changed; try again"))
 			} else if h.Identity != "" { // another process was first
 				return nil, nil

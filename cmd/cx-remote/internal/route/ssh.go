@@ -3,7 +3,6 @@ package route
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -18,6 +17,7 @@ import (
 	"cx/lib/fault"
 	"cx/lib/gate"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/record"
 	"cx/lib/store"
 )
@@ -49,8 +49,7 @@ func (h Host) sshCommand(dir home.Dir, options ...string) (*exec.Cmd, error) {
 	}
 	// The path is relative to the working directory, since a socket's address must be short.
 	// %C changes with what the user's config makes of the name.
-	sum := sha256.Sum256([]byte(h.Name + "\x00" + h.URL + "\x00" + h.SSHConfig))
-	options = append(options, fmt.Sprintf("-oControlPath=./%x-%%C", sum[:8]))
+	options = append(options, "-oControlPath=./"+ident.Digest(16, h.Name, h.URL, h.SSHConfig)+"-%C")
 	cmd := exec.Command("ssh", append(options, destination...)...)
 	cmd.Dir, cmd.Env = dir.State("ssh"), gate.Anonymous(os.Environ())
 	return cmd, os.MkdirAll(cmd.Dir, store.DirMode)
@@ -69,9 +68,9 @@ func (d Dialer) dialSSH(ctx context.Context, h Host) (appserver.Transport, error
 	if err != nil {
 		return nil, err
 	}
-	proxy := remoteWord(cmp.Or(h.Codex, "codex")) + " app-server proxy"
+	proxy := record.ShellPath(cmp.Or(h.Codex, "codex")) + " app-server proxy"
 	if h.Socket != "" {
-		proxy += " --sock " + remoteWord(h.Socket)
+		proxy += " --sock " + record.ShellPath(h.Socket)
 	}
 	cmd.Args = append(cmd.Args, proxy)
 	child, err := appserver.StartChild(cmd)
@@ -83,14 +82,6 @@ func (d Dialer) dialSSH(ctx context.Context, h Host) (appserver.Transport, error
 		return nil, explainSSH(child.Wait(), err)
 	}
 	return link, err
-}
-
-// remoteWord quotes a path for the host's shell, which is left to expand a leading "~/".
-func remoteWord(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return "~/" + record.ShellWord(rest)
-	}
-	return record.ShellWord(path)
 }
 
 // explainSSH says why the WebSocket did not open, from how ssh ended.

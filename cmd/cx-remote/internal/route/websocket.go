@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -102,7 +101,7 @@ func readSecret(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(cli.Text(file), longest+1))
+	data, err := cli.ReadText(file, longest)
 	text := strings.TrimSpace(string(data))
 	if err == nil && (text == "" || len(data) > longest) {
 		err = fault.BadInput.Errorf("%s must hold a secret of 1 to %d bytes", path, longest)
