@@ -37,6 +37,9 @@ const (
 	ItemWebSearch    = "webSearch"
 	ItemImageView    = "imageView"
 	ItemCompaction   = "contextCompaction"
+	ItemImageMade    = "imageGeneration"
+	ItemToolOutput   = "functionCallOutput"
+	ItemSubAgent     = "subAgentActivity"
 )
 
 // Values of Item.Phase.
@@ -82,6 +85,16 @@ type Item struct {
 	ReceiverThreadIDs []string        `json:"receiverThreadIds,omitempty"`
 	Query             string          `json:"query,omitempty"`
 	Path              string          `json:"path,omitempty"`
+	RevisedPrompt     string          `json:"revisedPrompt,omitempty"`
+	SavedPath         string          `json:"savedPath,omitempty"`
+	Name              string          `json:"name,omitempty"`
+	Output            json.RawMessage `json:"output,omitempty"`
+
+	// Reviews and sub-agents.
+	Review        string `json:"review,omitempty"`
+	Kind          string `json:"kind,omitempty"`
+	AgentThreadID string `json:"agentThreadId,omitempty"`
+	AgentPath     string `json:"agentPath,omitempty"`
 }
 
 // Content is the parts of a user's message, or the raw text of reasoning.

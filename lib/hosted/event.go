@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"cx/lib/appserver"
 	"cx/lib/record"
 )
@@ -49,9 +51,19 @@ func eventOf(item *appserver.Item, full bool) record.Event {
 		return toolOf(item, "web_search", item.Query, "", full)
 	case appserver.ItemImageView:
 		return toolOf(item, "view_image", record.PathOf(item.Path), "", full)
+	case appserver.ItemImageMade:
+		return toolOf(item, "image_generation", item.RevisedPrompt, item.SavedPath, full)
+	case appserver.ItemToolOutput:
+		var output appserver.Content
+		if json.Unmarshal(item.Output, &output) != nil { // it is one string
+			output = appserver.Text(gjson.ParseBytes(item.Output).Str)
+		}
+		return toolOf(item, item.Name, "", joinParts(output), full)
+	case appserver.ItemSubAgent:
+		return &record.Other{Kind: "SubAgentActivity", Text: record.Preview(item.Kind + " " + item.AgentThreadID + " " + item.AgentPath)}
 	}
 	initial := min(1, len(item.Type)) // files spell a kind with a capital
-	return &record.Other{Kind: strings.ToUpper(item.Type[:initial]) + item.Type[initial:], Text: record.Preview(cmp.Or(item.Text, item.Query))}
+	return &record.Other{Kind: strings.ToUpper(item.Type[:initial]) + item.Type[initial:], Text: record.Preview(cmp.Or(item.Text, item.Query, item.Review))}
 }
 
 func userOf(item *appserver.Item) *record.User {
