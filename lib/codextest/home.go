@@ -89,12 +89,17 @@ func newHome(root string, model *Model) (*Home, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Programs report folders without links, and on macOS the temporary one lies behind a link.
+	if resolved, err := filepath.EvalSymlinks(root); err == nil {
+		root = resolved
+	}
 	user := filepath.Join(root, "home")
 	// Codex warns of a home inside the temporary folder, so that is moved out of the way.
 	dir, bin, tmp := filepath.Join(user, ".codex"), filepath.Join(user, "bin"), filepath.Join(root, ".tmp")
 	path := strings.Join([]string{bin, filepath.Join(checkout, "bin"), "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin:/opt/homebrew/bin"}, ":")
 	h := &Home{Root: root, Dir: home.Dir(dir), Model: model, Env: []string{
 		"HOME=" + user, "CODEX_HOME=" + dir, "TMPDIR=" + tmp, "PATH=" + path, "LANG=C.UTF-8", "TZ=UTC", "SHELL=/bin/bash",
+		"CX_DESKTOP_APP=" + filepath.Join(user, "Applications", "ChatGPT.app"), // never the machine's own
 	}}
 	return h, errors.Join(
 		os.MkdirAll(dir, 0o700), os.MkdirAll(bin, 0o700), os.MkdirAll(tmp, 0o700),
