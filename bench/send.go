@@ -36,7 +36,8 @@ func benchSend(b *bench) error {
 			return b.Command(argv[0], argv[1:]...)
 		}).run
 		return contender{name: name, run: func() (_ sample, err error) {
-			if sent++; sent%perThread == 1 {
+			sent++
+			if sent%perThread == 1 {
 				if thread, err = stalledThread(b, server); err != nil {
 					return sample{}, err
 				}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 
 	"cx/cmd/cx-pty/internal/agent"
@@ -47,7 +46,7 @@ func (c *agentHookCommand) Run(ctx context.Context, tool *cli.Tool) error {
 }
 
 func (c *agentHookCommand) run(ctx context.Context, tool *cli.Tool) error {
-	data, err := io.ReadAll(io.LimitReader(cli.Text(tool.Stdin), cli.MaxRecordBytes))
+	data, err := cli.ReadText(tool.Stdin, cli.MaxRecordBytes)
 	if err != nil {
 		return err
 	}

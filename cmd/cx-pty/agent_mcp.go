@@ -147,7 +147,8 @@ func observeAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal, o *ob
 	if state == nil {
 		return err
 	}
-	switch o.agentFacts = state.facts(); {
+	o.agentFacts = state.facts()
+	switch {
 	case !state.Alive:
 		o.Status = "dead"
 	case state.Status == record.Running:

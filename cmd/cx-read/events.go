@@ -27,7 +27,8 @@ func (r reader) events(ctx context.Context) error {
 func (r reader) query() (query source.Query, err error) {
 	query.Since = r.Reading.Since
 	if last := r.Reading.Last; last != nil {
-		if query.Last = *last; *last == 0 && query.Since != "" {
+		query.Last = *last
+		if *last == 0 && query.Since != "" {
 			return query, fault.Usage.Errorf("--last 0 prints no events, so it takes no --since")
 		}
 	}

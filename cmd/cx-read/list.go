@@ -46,7 +46,8 @@ func (r reader) filter() (filter source.Filter, err error) {
 	flags := r.Listing
 	filter = source.Filter{Cwd: flags.Cwd, Archived: flags.Archived}
 	if flags.Limit != nil {
-		if filter.Limit = *flags.Limit; flags.All {
+		filter.Limit = *flags.Limit
+		if flags.All {
 			return filter, fault.Usage.Errorf("give either --limit or --all")
 		}
 	}
@@ -76,7 +77,8 @@ func (r reader) threadsOfHosts(ctx context.Context, filter source.Filter) []*rec
 	for i, host := range names {
 		asking.Go(func() {
 			var err error
-			if listings[i], err = r.threadsOf(ctx, host, filter); err != nil && ctx.Err() == nil {
+			listings[i], err = r.threadsOf(ctx, host, filter)
+			if err != nil && ctx.Err() == nil {
 				r.Fail("", err)
 			}
 		})
@@ -98,10 +100,7 @@ func (r reader) threadsOf(ctx context.Context, host string, filter source.Filter
 			return nil, err
 		}
 	}
-	src, err := r.hosts.Source(ctx, host)
-	if err != nil {
-		return nil, err
-	}
+	src := r.hosts.Source(host)
 	for thread, err := range src.Threads(ctx, filter) {
 		if err != nil {
 			return threads, err

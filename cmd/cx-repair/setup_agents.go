@@ -39,7 +39,8 @@ func setUpAgents(ctx context.Context, tool *cli.Tool, remove bool) (results []se
 				failures = append(failures, err)
 				continue
 			}
-			if result.State, result.Path, result.Detail = setupState(remove, changed), p.path, ""; changed {
+			result.State, result.Path, result.Detail = setupState(remove, changed), p.path, ""
+			if changed {
 				result.Detail = "takes effect in new sessions"
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"cx/lib/address"
-	"cx/lib/delivery"
+	"cx/lib/backoff"
 	"cx/lib/fault"
 	"cx/lib/journal"
 	"cx/lib/notify"
@@ -47,7 +47,8 @@ func (p *parcel) await(ctx context.Context) error {
 		} else if errors.Is(err, fault.NotFound) {
 			return err
 		} else if err != nil {
-			if tick = time.After(pause); !warned {
+			tick = time.After(pause)
+			if !warned {
 				warned = true
 				p.tool.Warn(p.entry.Thread, fmt.Errorf("%w; still waiting", err))
 			}
@@ -93,7 +94,7 @@ func (s *sender) awaitArrival(ctx context.Context, e *journal.Entry, patience ti
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for pause := time.Millisecond; s.Glance(ctx, e) == nil && !e.Arrived(); pause = min(2*pause, patience/20) {
-		if delivery.Sleep(ctx, pause) != nil {
+		if backoff.Sleep(ctx, pause) != nil {
 			return
 		}
 	}

@@ -24,7 +24,7 @@ const (
 )
 
 func readText(stdin io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(cli.Text(stdin), 2*maxTextBytes+1))
+	data, err := cli.ReadText(stdin, 2*maxTextBytes)
 	if err != nil {
 		return "", fmt.Errorf("read stdin: %w", err)
 	}
@@ -65,10 +65,12 @@ func readImages(paths []string) (images []image, err error) {
 		if err != nil {
 			return nil, fault.BadInput.Errorf("read the image: %w", err)
 		}
-		if room -= len(attached.data); room < 0 {
+		room -= len(attached.data)
+		if room < 0 {
 			return nil, fault.Usage.Errorf("the images are larger than %d MiB together; send fewer or smaller ones", maxImageBytes>>20)
 		}
-		if attached.mediaType = http.DetectContentType(attached.data); !slices.Contains(imageTypes, attached.mediaType) {
+		attached.mediaType = http.DetectContentType(attached.data)
+		if !slices.Contains(imageTypes, attached.mediaType) {
 			return nil, fault.BadInput.Errorf("%s is not a PNG, JPEG, GIF or WebP image", path)
 		}
 		images = append(images, attached)

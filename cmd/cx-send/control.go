@@ -8,6 +8,7 @@ import (
 
 	"cx/lib/appserver"
 	"cx/lib/attention"
+	"cx/lib/backoff"
 	"cx/lib/cli"
 	"cx/lib/delivery"
 	"cx/lib/display"
@@ -89,10 +90,7 @@ func (s *sender) awaitOwnTurns(ctx context.Context, r *request) error {
 // statusAfter returns the status once it shows that a turn has ended. After a
 // refusal it looks only once, since the turn may have ended by itself.
 func (s *sender) statusAfter(ctx context.Context, r *request, turn string, refusal error) (*record.Status, error) {
-	src, err := s.Source(ctx, r.target.Host)
-	if err != nil {
-		return nil, err
-	}
+	src := s.Source(r.target.Host)
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		status, err := src.Status(ctx, r.target.Name)
 		if err != nil || !status.Status.Busy() || status.Turn != turn && refusal == nil {
@@ -101,7 +99,7 @@ func (s *sender) statusAfter(ctx context.Context, r *request, turn string, refus
 		const lag = 100 * time.Millisecond // of the history behind the server
 		if refusal != nil && pause > lag {
 			return nil, refusal
-		} else if err := delivery.Sleep(ctx, pause); err != nil {
+		} else if err := backoff.Sleep(ctx, pause); err != nil {
 			return nil, err
 		}
 	}

@@ -95,7 +95,8 @@ func (t *trip) startThread(ctx context.Context, client *appserver.Client) error 
 	}
 	started, err := startThread.Call(ctx, client, params)
 	if err != nil {
-		if t.left = withMessage && !delivery.Declined(err); t.left {
+		t.left = withMessage && !delivery.Declined(err)
+		if t.left {
 			return nil
 		}
 		return err
@@ -247,10 +248,7 @@ func containsAll(have, want []string) bool {
 }
 
 func (p *parcel) firstMessage(ctx context.Context) (*record.User, error) {
-	src, err := p.Source(ctx, p.target.Host)
-	if err != nil {
-		return nil, err
-	}
+	src := p.Source(p.target.Host)
 	var query source.Query
 	query.Types = record.Types{record.TypeUser}
 	for event, err := range src.Events(ctx, p.target.Name, query) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -27,7 +26,8 @@ func (s *sender) sharedOrStarted(ctx context.Context, host string) (*appserver.C
 		return client, err
 	}
 	failure := startDaemon(ctx, s.tool.Home)
-	if client, err = s.Servers.Shared(ctx, host); err == nil || failure == nil { // another process may have started one
+	client, err = s.Servers.Shared(ctx, host)
+	if err == nil || failure == nil { // another process may have started one
 		return client, err
 	}
 	if _, missing := errors.AsType[*exec.Error](failure); !missing {
@@ -57,7 +57,7 @@ func runCodex(ctx context.Context, dir home.Dir, args ...string) ([]byte, error)
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, codex, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = string(dir), &output, &output
-	cmd.Env = slices.DeleteFunc(gate.Anonymous(dir.Environ()), func(v string) bool { return strings.HasPrefix(v, "CODEX_THREAD_ID=") })
+	cmd.Env = address.WithoutSelf(gate.Anonymous(dir.Environ()))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.WaitDelay = 100 * time.Millisecond // the daemon may keep our pipe
 	if err := cmd.Run(); ctx.Err() != nil {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"cx/lib/backoff"
 	"cx/lib/cli"
-	"cx/lib/delivery"
 	"cx/lib/fault"
 	"cx/lib/gate"
 	"cx/lib/journal"
@@ -57,7 +57,7 @@ func (p *parcel) seeThrough(ctx context.Context, err error) error {
 	for pause := time.Second; ; pause = min(pause*3/2, longestPause) {
 		switch {
 		case errors.Is(err, errLater):
-			if err := delivery.Sleep(ctx, pause); err != nil {
+			if err := backoff.Sleep(ctx, pause); err != nil {
 				return fmt.Errorf("%w: %w", errLater, err)
 			}
 		case err != nil || !p.mustWait():
@@ -110,7 +110,8 @@ func (p *parcel) recall(ctx context.Context) (known bool, err error) {
 	case e == nil:
 		p.entry = &journal.Entry{Key: p.Key, Digest: p.digest(), State: record.NotSent}
 		_, body := gate.ReadLabel(p.Text)
-		if p.entry.Preview = record.Preview(body); !p.New {
+		p.entry.Preview = record.Preview(body)
+		if !p.New {
 			p.entry.Thread = p.target.String()
 		}
 		return false, nil

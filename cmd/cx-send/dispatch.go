@@ -10,6 +10,7 @@ import (
 
 	"cx/lib/address"
 	"cx/lib/appserver"
+	"cx/lib/backoff"
 	"cx/lib/delivery"
 	"cx/lib/gate"
 	"cx/lib/journal"
@@ -46,7 +47,7 @@ func (p *parcel) dispatch(ctx context.Context) error {
 		if err := trip.try(ctx); err == nil || !trip.worthRetrying(err) || pause > longestPause {
 			return err
 		}
-		if err := delivery.Sleep(ctx, pause); err != nil {
+		if err := backoff.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

@@ -20,10 +20,7 @@ func (s *sender) checkFresh(ctx context.Context, r *request) error {
 	if r.BasedOn == "" {
 		return nil
 	}
-	src, err := s.Source(ctx, r.target.Host)
-	if err != nil {
-		return err
-	}
+	src := s.Source(r.target.Host)
 	query := source.Query{Since: r.BasedOn}
 	query.Types = record.Types{record.TypeUser, record.TypeTurn}
 	for event, err := range src.Events(ctx, r.target.Name, query) {

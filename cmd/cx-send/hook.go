@@ -81,7 +81,8 @@ func (h *handover) run(ctx context.Context) error {
 	if err := h.Glance(ctx, entries...); err != nil { // one of them may have started this turn
 		return err
 	}
-	if entries = slices.DeleteFunc(entries, (*journal.Entry).Arrived); len(entries) == 0 {
+	entries = slices.DeleteFunc(entries, (*journal.Entry).Arrived)
+	if len(entries) == 0 {
 		return nil
 	}
 	useOwnersCodex()
@@ -132,7 +133,8 @@ func (h *handover) take(ctx context.Context, e *journal.Entry, item appserver.Qu
 		return false, nil // a hook carries only text
 	}
 	envelope := record.Envelope(e.Key, item.Input[0].Text)
-	if h.size += len(envelope); h.size > toolRoom || h.stop && h.size > stopRoom {
+	h.size += len(envelope)
+	if h.size > toolRoom || h.stop && h.size > stopRoom {
 		return false, nil
 	}
 	release, err := h.Journal.Hold(ctx, e.Key)
@@ -146,7 +148,8 @@ func (h *handover) take(ctx context.Context, e *journal.Entry, item appserver.Qu
 	}
 	defer done()
 	if e, err = h.Journal.Update(ctx, e.Key, func(e *journal.Entry) (bool, error) {
-		if taken = e.State == record.Queued || e.State == record.Unproven; taken {
+		taken = e.State == record.Queued || e.State == record.Unproven
+		if taken {
 			e.State, e.Route, e.LastChance, e.Reason = record.Unproven, journal.Hook, "", "a hook was taking it from Codex's queue"
 		}
 		return taken, nil
@@ -160,7 +163,9 @@ func (h *handover) take(ctx context.Context, e *journal.Entry, item appserver.Qu
 	h.Learn(ctx, e, func(e *journal.Entry) bool {
 		if e.State != record.Unproven {
 			return false
-		} else if e.State, e.Route, e.Reason = record.Queued, journal.Queue, ""; result.Deleted {
+		}
+		e.State, e.Route, e.Reason = record.Queued, journal.Queue, ""
+		if result.Deleted {
 			e.State, e.Route, e.Turn, e.LastChance = record.Accepted, journal.Hook, h.turn, h.turn
 		}
 		return true

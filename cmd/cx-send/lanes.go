@@ -43,7 +43,10 @@ func (l *lanes) run(ctx context.Context, r *request) {
 				rest()
 			}
 		}
-	} else if rest = s.deliver(ctx, r); rest == nil {
+	} else {
+		rest = s.deliver(ctx, r)
+	}
+	if rest == nil {
 		delete(l.last, r.target)
 		return
 	}

@@ -104,7 +104,8 @@ func (s *sender) find(ctx context.Context, m record.Message) (entries []*journal
 // settle takes the user's word for the state of a message that nothing proves.
 func (s *sender) settle(ctx context.Context, m record.Message, verdict, note string) error {
 	state, err := choose("settle", verdict, []record.Delivery{record.Delivered, record.NotSent})
-	if note = strings.TrimSpace(note); err != nil {
+	note = strings.TrimSpace(note)
+	if err != nil {
 		return err
 	} else if strings.TrimSpace(verdict) == "" || m.Key == "" || note == "" {
 		return fault.Usage.Errorf("write --settle delivered or --settle not_sent, with --key KEY and --note 'how you know'")

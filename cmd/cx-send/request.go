@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"cx/lib/delivery"
 	"cx/lib/fault"
 	"cx/lib/gate"
+	"cx/lib/ident"
 	"cx/lib/journal"
 	"cx/lib/record"
 )
@@ -75,7 +75,10 @@ func actOf(m record.Message) (gate.Act, error) {
 	case !m.New && m.Thread == "":
 		return 0, fault.Usage.Errorf("name a thread, as in cx-send THREAD TEXT; cx-read lists the threads")
 	}
-	return append(acts, gate.Say)[0], nil
+	if len(acts) == 0 {
+		return gate.Say, nil
+	}
+	return acts[0], nil
 }
 
 // choose returns the allowed word that value names, or the first if it is empty.
@@ -88,7 +91,8 @@ func (r *request) readPatience() (err error) {
 	if r.wait, err = choose("wait", r.Wait, waitStates); err != nil {
 		return err
 	}
-	if r.timeout, err = time.ParseDuration(cmp.Or(strings.TrimSpace(r.Timeout), "0")); err != nil || r.timeout < 0 {
+	r.timeout, err = time.ParseDuration(cmp.Or(strings.TrimSpace(r.Timeout), "0"))
+	if err != nil || r.timeout < 0 {
 		return fault.Usage.Errorf("--timeout takes a duration such as 30s, 10m or 1h30m, not %q", r.Timeout)
 	}
 	return nil
@@ -138,7 +142,7 @@ func (r *request) checkMessage() (err error) {
 func (r *request) nameKey() error {
 	const randomCharacters = 20 // of five bits each
 	if r.Key == "" {
-		r.Key, r.madeUpKey = strings.ToLower(rand.Text()[:randomCharacters]), true
+		r.Key, r.madeUpKey = ident.Random(randomCharacters), true
 	} else if r.perThread {
 		r.Key += ":" + r.target.String()
 	}

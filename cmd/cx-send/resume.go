@@ -9,6 +9,7 @@ import (
 
 	"cx/lib/address"
 	"cx/lib/appserver"
+	"cx/lib/backoff"
 	"cx/lib/delivery"
 	"cx/lib/journal"
 	"cx/lib/record"
@@ -43,7 +44,7 @@ func (s *sender) awaitTurn(ctx context.Context, thread address.Address, before s
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for pause := time.Millisecond; delivery.Sleep(ctx, pause) == nil; pause = min(2*pause, patience/20) {
+	for pause := time.Millisecond; backoff.Sleep(ctx, pause) == nil; pause = min(2*pause, patience/20) {
 		plan, err := s.Plan(ctx, thread, delivery.Auto)
 		if err != nil || plan.Route != journal.Turn || plan.Status.Turn != before && plan.Status.LastTurn != record.TurnStarted {
 			return
@@ -71,7 +72,8 @@ func (s *sender) dropStaleCopies(ctx context.Context, client *appserver.Client, 
 	for _, item := range items {
 		e, err := s.Journal.Get(record.KeyOf(item.ClientUserMessageID))
 		if err == nil && e != nil && e.Thread == thread.String() {
-			if err = s.Glance(ctx, e); err == nil && e.Arrived() {
+			err = s.Glance(ctx, e)
+			if err == nil && e.Arrived() {
 				_, err = appserver.QueueDelete.Call(ctx, client, appserver.QueuedRef{ThreadID: thread.Name, QueuedSubmissionID: item.ID})
 			}
 		}

@@ -90,14 +90,16 @@ func (s *sender) ownSettings(ctx context.Context, client *appserver.Client, thre
 		return params, nil
 	}
 	const keepsReadOnly = 177 // and with it any network access, which we could not ask for
-	if err = own.ask(&params); params.Sandbox == readOnly && !olderThan(client.Server, keepsReadOnly) {
+	err = own.ask(&params)
+	if params.Sandbox == readOnly && !olderThan(client.Server, keepsReadOnly) {
 		params.Sandbox = ""
 	}
 	return params, err
 }
 
 func (own *stored) ask(params *resumeParams) error {
-	if params.ApprovalPolicy, params.Profile = own.ApprovalPolicy, own.Named.ID; params.Profile != "" {
+	params.ApprovalPolicy, params.Profile = own.ApprovalPolicy, own.Named.ID
+	if params.Profile != "" {
 		return nil
 	}
 	mode, details := own.Sandbox.Type, own.Sandbox.workspace
@@ -107,7 +109,8 @@ func (own *stored) ask(params *resumeParams) error {
 	if own.Profile.hidesFiles() || !slices.Contains([]string{readOnly, workspaceWrite, fullAccess}, mode) {
 		return fault.Unsupported.Errorf("a resume could not keep the thread's custom sandbox; open the thread in Codex, or use --mode queue")
 	}
-	if params.Sandbox = mode; mode == workspaceWrite {
+	params.Sandbox = mode
+	if mode == workspaceWrite {
 		details.Roots = append([]string{}, details.Roots...) // an empty list, unlike null, overrides config.toml
 		params.Config.Workspace = &details
 	}
@@ -158,7 +161,8 @@ func (s *sender) storedSettings(ctx context.Context, thread address.Address) (*s
 	content, err := s.Rollout(ctx, thread)
 	for end := rollout.End; err == nil; {
 		own, base, failure := settingsIn(content, end)
-		if content.Close(); own != nil || base == nil || failure != nil || thread.Host != address.Local {
+		content.Close()
+		if own != nil || base == nil || failure != nil || thread.Host != address.Local {
 			return own, failure
 		}
 		var file rollout.File

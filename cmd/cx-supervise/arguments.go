@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"iter"
 	"os"
 	"strings"
@@ -65,11 +64,11 @@ func withThread(ctx context.Context, tool *cli.Tool, arg string, use func(hosts.
 	return use(thread)
 }
 
-// textOf returns a TEXT argument or, for "-", all of stdin.
-func textOf(tool *cli.Tool, arg string) (string, error) {
+// textArgument returns a TEXT argument or, for "-", all of stdin.
+func textArgument(tool *cli.Tool, arg string) (string, error) {
 	const longest = 1 << 20
 	if arg == "-" {
-		data, err := io.ReadAll(io.LimitReader(cli.Text(tool.Stdin), longest+1))
+		data, err := cli.ReadText(tool.Stdin, longest)
 		if err != nil {
 			return "", fmt.Errorf("read stdin: %w", err)
 		}

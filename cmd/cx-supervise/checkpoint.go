@@ -104,7 +104,7 @@ func (c *checkpoint) save(ctx context.Context, dir home.Dir) error {
 // look hashes the files now, and also returns what the manifest holds.
 func (c *checkpoint) look(ctx context.Context, tool *cli.Tool) (current, saved *tree.Snapshot, err error) {
 	manifest := sync.OnceValue(func() *tree.Snapshot { return tree.Load(c.file(tool.Home, "manifest")) })
-	current, err = scan(ctx, tool, c.Host, c.Selection, manifest)
+	current, err = scanFiles(ctx, tool, c.Host, c.Selection, manifest)
 	return current, manifest(), err
 }
 
@@ -146,7 +146,7 @@ func (c *checkpoint) verify(ctx context.Context, tool *cli.Tool) error {
 	current, saved, err := c.look(ctx, tool)
 	if err == nil {
 		c.compare(current, saved)
-		err = recheck(ctx, tool, c.Host, c.Artifacts)
+		err = recheckEvidence(ctx, tool, c.Host, c.Artifacts)
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, staleEvidence) {
 		c.spoil(err.Error(), nil)

@@ -165,7 +165,7 @@ func (o *checkpointRun) execute(ctx context.Context, tool *cli.Tool, c *checkpoi
 // conclude passes the checkpoint if no file was written while its command ran.
 func (c *checkpoint) conclude(ctx context.Context, tool *cli.Tool, before *tree.Snapshot) error {
 	const reason = "files were written while the command ran"
-	after, err := scan(ctx, tool, c.Host, c.Selection, func() *tree.Snapshot { return before })
+	after, err := scanFiles(ctx, tool, c.Host, c.Selection, func() *tree.Snapshot { return before })
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		c.spoil(err.Error(), nil)
@@ -225,7 +225,7 @@ func (o *checkpointAttach) Run(ctx context.Context, tool *cli.Tool) error {
 			o.Args.Files[i] = path.Join(c.Cwd, file)
 		}
 	}
-	artifacts, err := gather(ctx, tool, c.Host, o.Args.Files)
+	artifacts, err := gatherEvidence(ctx, tool, c.Host, o.Args.Files)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (c *listCommand) Run(_ context.Context, tool *cli.Tool) error {
 	}
 	var records []*supervisorRecord
 	for _, s := range supervisors {
-		if r := describe(tool.Home, s); c.All || r.State != ended {
+		if r := describeSupervisor(tool.Home, s); c.All || r.State != ended {
 			records = append(records, r)
 		}
 	}
@@ -126,12 +126,12 @@ func mayControl(dir home.Dir, name string) error {
 	return err
 }
 
-func report(tool *cli.Tool, name string) error {
+func printSupervisor(tool *cli.Tool, name string) error {
 	s, err := gate.Load(tool.Home, name)
 	if err != nil {
 		return err
 	}
-	return tool.Out.Write(describe(tool.Home, s))
+	return tool.Out.Write(describeSupervisor(tool.Home, s))
 }
 
 type pauseCommand struct{ targets }
@@ -153,7 +153,7 @@ func (c *pauseCommand) Run(ctx context.Context, tool *cli.Tool) error {
 		if err := gate.Drain(ctx, tool.Home, name); err != nil {
 			return err
 		}
-		err = errors.Join(err, report(tool, name))
+		err = errors.Join(err, printSupervisor(tool, name))
 	}
 	return errors.Join(err, withdrawQueued(ctx, tool, paused))
 }
@@ -167,7 +167,7 @@ func (c *resumeCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	return c.each(ctx, tool, func(name string) error {
 		_, err := gate.Change(ctx, tool.Home, name, func(s *gate.Supervisor) error {
 			if s.Role == gate.Rules {
-				s.Launchers = living(tool.Home, s)
+				s.Launchers = livingLaunchers(tool.Home, s)
 			} else if s.State == gate.Stopped {
 				return gate.WasStopped.Errorf("supervisor %s was stopped for good; start a new one", name)
 			}
@@ -177,7 +177,7 @@ func (c *resumeCommand) Run(ctx context.Context, tool *cli.Tool) error {
 		if err != nil {
 			return err
 		}
-		return report(tool, name)
+		return printSupervisor(tool, name)
 	})
 }
 
@@ -192,7 +192,7 @@ func (c *stopCommand) Run(ctx context.Context, tool *cli.Tool) error {
 		family, err := stopFamily(ctx, tool.Home, name)
 		for _, s := range family {
 			stopped, made = append(stopped, s.Name), append(made, s.Made...)
-			err = errors.Join(err, tool.Out.Write(describe(tool.Home, s)))
+			err = errors.Join(err, tool.Out.Write(describeSupervisor(tool.Home, s)))
 		}
 		return err
 	})
@@ -208,7 +208,7 @@ func (c *stopCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	return err
 }
 
-func busy(ctx context.Context, tool *cli.Tool, address string) (running bool, err error) {
+func turnRunning(ctx context.Context, tool *cli.Tool, address string) (running bool, err error) {
 	err = withThread(ctx, tool, address, func(thread hosts.Thread) error {
 		status, err := thread.Source.Status(ctx, thread.Address.Name)
 		running = err == nil && status.Status.Busy()
@@ -219,7 +219,7 @@ func busy(ctx context.Context, tool *cli.Tool, address string) (running bool, er
 
 // interrupt ends a thread's turn, if one is running.
 func interrupt(ctx context.Context, tool *cli.Tool, address string) error {
-	if running, err := busy(ctx, tool, address); errors.Is(err, fault.NotFound) {
+	if running, err := turnRunning(ctx, tool, address); errors.Is(err, fault.NotFound) {
 		return nil
 	} else if !running {
 		return err
@@ -228,7 +228,7 @@ func interrupt(ctx context.Context, tool *cli.Tool, address string) error {
 	if failure == nil {
 		return nil
 	}
-	if running, err := busy(ctx, tool, address); err == nil && !running {
+	if running, err := turnRunning(ctx, tool, address); err == nil && !running {
 		return nil // the turn ended by itself
 	}
 	return failure

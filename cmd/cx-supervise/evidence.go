@@ -28,8 +28,8 @@ type evidence struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-// gather hashes the files that refs name on a host.
-func gather(ctx context.Context, tool *cli.Tool, host string, refs []string) ([]evidence, error) {
+// gatherEvidence hashes the files that refs name on a host.
+func gatherEvidence(ctx context.Context, tool *cli.Tool, host string, refs []string) ([]evidence, error) {
 	var all []evidence
 	for _, ref := range refs {
 		e, err := evidenceOf(ctx, tool, host, ref)
@@ -59,15 +59,15 @@ func evidenceOf(ctx context.Context, tool *cli.Tool, host, ref string) (_ eviden
 	case !path.IsAbs(ref):
 		return evidence{}, fault.Usage.Errorf("%q must be an absolute path on %s", ref, host)
 	}
-	snapshot, err := scan(ctx, tool, host, tree.Selection{Cwd: "/", Paths: []string{ref}}, nothingKnown)
+	snapshot, err := scanFiles(ctx, tool, host, tree.Selection{Cwd: "/", Paths: []string{ref}}, nothingKnown)
 	if err != nil {
 		return evidence{}, err
 	}
 	return evidence{ref, snapshot.Digest}, nil
 }
 
-// recheck refuses evidence that has changed.
-func recheck(ctx context.Context, tool *cli.Tool, host string, all []evidence) error {
+// recheckEvidence refuses evidence that has changed.
+func recheckEvidence(ctx context.Context, tool *cli.Tool, host string, all []evidence) error {
 	for _, then := range all {
 		if now, err := evidenceOf(ctx, tool, host, then.Ref); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -40,7 +40,7 @@ func (c *concern) describe(ctx context.Context, d *desk, f *finding) (err error)
 		return err
 	}
 	if len(c.Evidence) > 0 {
-		f.Evidence, err = gather(ctx, d.tool, d.thread.Host, c.Evidence)
+		f.Evidence, err = gatherEvidence(ctx, d.tool, d.thread.Host, c.Evidence)
 		return err
 	}
 	refs := refsOf(f.Evidence)
@@ -89,7 +89,7 @@ type findingSend struct {
 }
 
 func (c *findingSend) Run(ctx context.Context, tool *cli.Tool) error {
-	text, err := textOf(tool, c.Args.Text)
+	text, err := textArgument(tool, c.Args.Text)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (d *desk) claim(ctx context.Context, f *finding) error {
 	case state != findingOpen:
 		return alreadyRaised.Errorf("finding %s was sent already, as %s; wait for the thread, or reopen it once something has changed", f.Key, f.Message)
 	}
-	if err := recheck(ctx, d.tool, d.thread.Host, f.Evidence); err != nil {
+	if err := recheckEvidence(ctx, d.tool, d.thread.Host, f.Evidence); err != nil {
 		return fmt.Errorf("%w; look again, and if the concern stands use cx-supervise finding reopen", err)
 	}
 	// A key that the journal lacks may yet be used by a sender that was cut off, so it stays.

@@ -153,7 +153,7 @@ type inboxAck struct {
 
 func (c *inboxAck) Run(ctx context.Context, tool *cli.Tool) (err error) {
 	if c.Answer != "" {
-		if c.Answer, err = textOf(tool, c.Answer); err != nil {
+		if c.Answer, err = textArgument(tool, c.Answer); err != nil {
 			return err
 		}
 	}

@@ -200,7 +200,7 @@ func (d *desk) advise(ctx context.Context, i *instruction, flags sendFlags, subj
 // mustBeRunning keeps a supervisor's advice from setting a thread going. The mode
 // steer would not do, since only the queue reaches a turn that another process runs.
 func (d *desk) mustBeRunning(ctx context.Context) error {
-	if running, err := busy(ctx, d.tool, d.thread.String()); running || err != nil {
+	if running, err := turnRunning(ctx, d.tool, d.thread.String()); running || err != nil {
 		return err
 	}
 	self, err := gate.Load(d.tool.Home, gate.Self())

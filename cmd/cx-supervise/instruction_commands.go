@@ -40,7 +40,7 @@ func (f *adviceFlags) draft(ctx context.Context, d *desk, text string) (i *instr
 	if i.Proof, err = f.proof(ctx, d.tool, d.thread); err != nil {
 		return nil, err
 	}
-	i.Evidence, err = gather(ctx, d.tool, d.thread.Host, f.Evidence)
+	i.Evidence, err = gatherEvidence(ctx, d.tool, d.thread.Host, f.Evidence)
 	return i, err
 }
 
@@ -72,7 +72,7 @@ type instructionSend struct {
 
 func (c *instructionSend) Run(ctx context.Context, tool *cli.Tool) error {
 	key := cmp.Or(strings.TrimSpace(c.Key), newKey())
-	text, err := textOf(tool, c.Args.Text)
+	text, err := textArgument(tool, c.Args.Text)
 	if err := cmp.Or(err, journal.CheckKey(key)); err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func (c *instructionMark) Run(ctx context.Context, tool *cli.Tool) error {
 			return err
 		}
 		i.Response = r
-		r.Evidence, err = gather(ctx, tool, d.thread.Host, c.Evidence)
+		r.Evidence, err = gatherEvidence(ctx, tool, d.thread.Host, c.Evidence)
 		return err
 	})
 }

@@ -184,5 +184,5 @@ func (c *registerCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if _, err := register(ctx, tool.Home, wanted); err != nil {
 		return err
 	}
-	return report(tool, wanted.Name)
+	return printSupervisor(tool, wanted.Name)
 }

@@ -28,7 +28,7 @@ type supervisorRecord struct {
 	Watched time.Time `json:"watched,omitzero"`
 }
 
-func describe(dir home.Dir, s *gate.Supervisor) *supervisorRecord {
+func describeSupervisor(dir home.Dir, s *gate.Supervisor) *supervisorRecord {
 	r := &supervisorRecord{*s, gate.Watched(dir, s.Name)}
 	if r.Role == gate.Rules && r.State == gate.Active && len(r.Launchers) == 0 {
 		r.State = ended
@@ -82,7 +82,7 @@ func register(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (*gate.
 			*s = wanted
 			s.State, s.Started = gate.Active, time.Now().UTC()
 		case len(wanted.Launchers) > 0:
-			s.Launchers = living(dir, s)
+			s.Launchers = livingLaunchers(dir, s)
 			if len(s.Launchers) == 0 {
 				s.About, s.Started = wanted.About, time.Now().UTC()
 			}
@@ -132,8 +132,8 @@ func makeRoom(ctx context.Context, dir home.Dir, wanted *gate.Supervisor) error 
 	return nil
 }
 
-// living returns the launchers that are alive, and removes the files of the others.
-func living(dir home.Dir, s *gate.Supervisor) []int {
+// livingLaunchers returns the launchers that are alive, and removes the files of the others.
+func livingLaunchers(dir home.Dir, s *gate.Supervisor) []int {
 	return slices.DeleteFunc(s.Launchers, func(pid int) bool {
 		dead := !gate.Alive(dir, s.Name, pid)
 		if dead {
@@ -161,7 +161,7 @@ func attach(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (leave fu
 			_, stopErr = stopFamily(ctx, dir, wanted.Name)
 		}
 		_, err := gate.Change(ctx, dir, wanted.Name, func(s *gate.Supervisor) error {
-			s.Launchers = slices.DeleteFunc(living(dir, s), func(other int) bool { return other == pid })
+			s.Launchers = slices.DeleteFunc(livingLaunchers(dir, s), func(other int) bool { return other == pid })
 			return nil
 		})
 		return errors.Join(stopErr, err, store.Discard(lock))
@@ -175,7 +175,7 @@ func stopFamily(ctx context.Context, dir home.Dir, name string) (family []*gate.
 		if s.State == "" {
 			return gate.Unregistered
 		}
-		s.State, s.Launchers = gate.Stopped, living(dir, s)
+		s.State, s.Launchers = gate.Stopped, livingLaunchers(dir, s)
 		return nil
 	}
 	// This entry alone stops them all. Those of the others only keep them from lists.

@@ -86,8 +86,8 @@ func (s site) runRemotely(ctx context.Context, tool *cli.Tool, argv []string, ti
 	return *ran.Exit, err
 }
 
-// scan hashes files on a host. Earlier gives what is known of local files.
-func scan(ctx context.Context, tool *cli.Tool, host string, files tree.Selection, earlier func() *tree.Snapshot) (*tree.Snapshot, error) {
+// scanFiles hashes files on a host. Earlier gives what is known of local files.
+func scanFiles(ctx context.Context, tool *cli.Tool, host string, files tree.Selection, earlier func() *tree.Snapshot) (*tree.Snapshot, error) {
 	if host == address.Local {
 		state, _ := filepath.EvalSymlinks(tool.Home.State()) // if it does not exist, there is nothing to skip
 		return tree.Scan(ctx, files, state, earlier)

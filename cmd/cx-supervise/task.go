@@ -94,7 +94,7 @@ func (c *taskStart) message(ctx context.Context, tool *cli.Tool) (m *record.Mess
 	default:
 		return nil, fault.Usage.Errorf("give THREAD and TEXT, or --new and TEXT")
 	}
-	m.Text, err = textOf(tool, words[len(words)-1])
+	m.Text, err = textArgument(tool, words[len(words)-1])
 	return m, err
 }
 
@@ -118,12 +118,12 @@ func (c *taskStart) Run(ctx context.Context, tool *cli.Tool) error {
 	if receipt == nil || errors.Is(failure, fault.KeyInUse) {
 		return failure
 	}
-	follow(t, receipt)
+	applyReceipt(t, receipt)
 	return cmp.Or(tool.Out.Write(t), failure)
 }
 
-// follow gives a task the status that its message's receipt proves.
-func follow(t *task.Task, r *record.Receipt) {
+// applyReceipt gives a task the status that its message's receipt proves.
+func applyReceipt(t *task.Task, r *record.Receipt) {
 	t.Thread, t.Result, t.Error = cmp.Or(r.Thread, t.Thread), r.Answer, ""
 	switch {
 	case r.State == record.NotSent || r.State == record.Dropped:
@@ -145,14 +145,14 @@ func follow(t *task.Task, r *record.Receipt) {
 	}
 }
 
-// update follows the message of a task that has one and no stored outcome.
-func update(ctx context.Context, courier *delivery.Courier, t *task.Task) error {
+// refreshTask follows the message of a task that has one and no stored outcome.
+func refreshTask(ctx context.Context, courier *delivery.Courier, t *task.Task) error {
 	if t.Key == "" || t.Status.Finished() {
 		return nil
 	}
 	entry, err := courier.Journal.Get(t.Key)
 	if entry == nil {
-		follow(t, &record.Receipt{State: record.NotSent})
+		applyReceipt(t, &record.Receipt{State: record.NotSent})
 		return err
 	}
 	if !entry.Settled() && entry.Route != journal.Inbox {
@@ -161,7 +161,7 @@ func update(ctx context.Context, courier *delivery.Courier, t *task.Task) error 
 		}
 	}
 	err = courier.Journal.LoadAnswers(entry)
-	follow(t, entry.Receipt())
+	applyReceipt(t, entry.Receipt())
 	return err
 }
 
@@ -181,7 +181,7 @@ func (c *taskResult) Run(ctx context.Context, tool *cli.Tool) error {
 		return waitErr
 	}
 	if t.Status.Finished() {
-		if err := fetch(ctx, tool, t); err != nil {
+		if err := markFetched(ctx, tool, t); err != nil {
 			return err
 		}
 	}
@@ -207,7 +207,7 @@ func (c *taskResult) await(ctx context.Context, tool *cli.Tool, origin string) (
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		t, err := task.Open(tool.Home).Get(origin, strings.TrimSpace(c.Args.ID))
 		if err == nil {
-			err = update(ctx, courier, t)
+			err = refreshTask(ctx, courier, t)
 		}
 		if err != nil {
 			return nil, err
@@ -226,8 +226,8 @@ func (c *taskResult) await(ctx context.Context, tool *cli.Tool, origin string) (
 	}
 }
 
-// fetch notes that a task's origin has seen the outcome.
-func fetch(ctx context.Context, tool *cli.Tool, t *task.Task) error {
+// markFetched notes that a task's origin has seen the outcome.
+func markFetched(ctx context.Context, tool *cli.Tool, t *task.Task) error {
 	t.Fetched = true
 	_, err := task.Open(tool.Home).Update(ctx, t.ID, func(stored *task.Task) error {
 		stored.Fetched = true
@@ -253,7 +253,7 @@ func (c *taskList) Run(ctx context.Context, tool *cli.Tool) error {
 	courier, done := newCourier(tool)
 	defer done()
 	for _, t := range tasks {
-		if err := update(ctx, courier, t); err != nil {
+		if err := refreshTask(ctx, courier, t); err != nil {
 			t.Status, t.Error = task.Unknown, err.Error()
 			tool.Fail(t.Thread, err)
 		}
@@ -276,7 +276,7 @@ func (c *taskFinish) Run(ctx context.Context, tool *cli.Tool) (err error) {
 		return fault.Usage.Errorf("unknown --state %q; choose done, failed or cancelled", c.State)
 	}
 	if c.Args.Text != "" {
-		if outcome.Result, err = textOf(tool, c.Args.Text); err != nil {
+		if outcome.Result, err = textArgument(tool, c.Args.Text); err != nil {
 			return err
 		}
 	}

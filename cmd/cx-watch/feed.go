@@ -110,10 +110,7 @@ func (f *feed) begun() bool {
 }
 
 func (f *feed) follow(ctx context.Context) error {
-	src, err := f.sources.Source(ctx, f.host)
-	if err != nil {
-		return err
-	}
+	src := f.sources.Source(f.host)
 	for ; len(f.names) > 0; f.names = f.names[1:] {
 		switch id, err := src.Resolve(ctx, f.names[0]); {
 		case err == nil:

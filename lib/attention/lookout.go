@@ -101,7 +101,8 @@ func (l *lookout) askServer(ctx context.Context, id string) (found finding, runs
 	for _, request := range l.desk.requests[id] {
 		found.approvals = append(found.approvals, request.Record(ctx, nil, id))
 	}
-	if found.waiting = Blocked(status); atRest(status) {
+	found.waiting = Blocked(status)
+	if atRest(status) {
 		found.deadTurn, found.unwritten = l.deadTurn(ctx, id)
 	}
 	return found, status.Type != "" && status.Type != appserver.StatusNotLoaded, nil

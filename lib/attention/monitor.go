@@ -96,7 +96,8 @@ func (m *monitor) run(ctx context.Context) {
 		err = errors.Join(err, m.review(ctx, nil))
 		// A server on its way out may fail in any way, so only a second failure is news.
 		second := m.cutOff
-		if m.cutOff = errors.Is(err, fault.Unreachable); ctx.Err() == nil && (second || !m.cutOff) {
+		m.cutOff = errors.Is(err, fault.Unreachable)
+		if ctx.Err() == nil && (second || !m.cutOff) {
 			m.report(err)
 		}
 	}
@@ -183,7 +184,8 @@ func (m *monitor) update(ctx context.Context, id string) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.findings[id] = found; !found.waiting && found.deadTurn == "" && !found.unwritten {
+	m.findings[id] = found
+	if !found.waiting && found.deadTurn == "" && !found.unwritten {
 		delete(m.findings, id)
 	}
 	m.news.Raise()

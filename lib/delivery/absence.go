@@ -10,6 +10,7 @@ import (
 
 	"cx/lib/address"
 	"cx/lib/appserver"
+	"cx/lib/backoff"
 	"cx/lib/fault"
 	"cx/lib/journal"
 	"cx/lib/record"
@@ -118,7 +119,8 @@ func (t *thread) judge(ctx context.Context, e *journal.Entry, seen sighting, h *
 		t.noteArrival(ctx, e, h)
 	case seen.queue[e.Key]:
 		t.conclude(ctx, e, func(e *journal.Entry) {
-			if e.LastChance = ""; e.State != record.Queued {
+			e.LastChance = ""
+			if e.State != record.Queued {
 				e.State, e.Route, e.Reason = record.Queued, journal.Queue, ""
 			}
 		})
@@ -197,7 +199,7 @@ func (t *thread) pause(ctx context.Context, suspects []*journal.Entry) ([]*journ
 		left = ownerPause
 	}
 	for step := 10 * time.Millisecond; left > 0 && len(suspects) > 0; step *= 2 {
-		if err := Sleep(ctx, min(step, left)); err != nil {
+		if err := backoff.Sleep(ctx, min(step, left)); err != nil {
 			return nil, err
 		}
 		left -= step

@@ -8,7 +8,6 @@ package delivery
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"cx/lib/address"
 	"cx/lib/home"
 	"cx/lib/hosts"
+	"cx/lib/ident"
 	"cx/lib/journal"
 	"cx/lib/record"
 	"cx/lib/source"
@@ -42,10 +42,7 @@ func New(dir home.Dir, all *hosts.Hosts) *Courier {
 func (c *Courier) Close() { c.Servers.Close() }
 
 // Digest returns a short fingerprint of a text, apart from the space around it.
-func Digest(text string) string {
-	sum := sha256.Sum256([]byte(strings.TrimSpace(text)))
-	return fmt.Sprintf("%x", sum[:16])
-}
+func Digest(text string) string { return ident.Digest(32, strings.TrimSpace(text)) }
 
 // Refresh brings entries up to date, in place and in the journal. It reads each
 // thread once. Entries of a thread that cannot be read stay as they are.
@@ -129,7 +126,7 @@ func (c *Courier) Glance(ctx context.Context, entries ...*journal.Entry) error {
 }
 
 func (c *Courier) glance(ctx context.Context, entries []*journal.Entry) (*thread, *history, error) {
-	t, err := c.open(ctx, entries[0].Thread)
+	t, err := c.open(entries[0].Thread)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -184,19 +181,18 @@ type thread struct {
 	source source.Source
 }
 
-func (c *Courier) open(ctx context.Context, name string) (*thread, error) {
+func (c *Courier) open(name string) (*thread, error) {
 	addr, err := address.Parse(c.dir, name)
 	if err != nil {
 		return nil, err
 	}
-	src, err := c.Source(ctx, addr.Host)
-	return &thread{c, addr, src}, err
+	return &thread{c, addr, c.Source(addr.Host)}, nil
 }
 
 // Source returns the source of a host. The local one spends no time on approvals.
-func (c *Courier) Source(ctx context.Context, host string) (source.Source, error) {
+func (c *Courier) Source(host string) source.Source {
 	if host == address.Local {
-		return c.hosts.Local, nil
+		return c.hosts.Local
 	}
-	return c.hosts.Source(ctx, host)
+	return c.hosts.Source(host)
 }

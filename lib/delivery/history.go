@@ -135,7 +135,8 @@ func (t *thread) noteArrival(ctx context.Context, e *journal.Entry, h *history) 
 		return
 	}
 	if state == record.Answered && found.answer != "" {
-		if e.Answer = found.answer; t.Journal.SaveAnswer(ctx, e) != nil {
+		e.Answer = found.answer
+		if t.Journal.SaveAnswer(ctx, e) != nil {
 			// Left unsettled in the journal, the answer will be read again.
 			e.State, e.Turn, e.Outcome, e.Reason = state, found.turn, outcome, reason
 			return

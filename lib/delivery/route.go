@@ -50,10 +50,7 @@ type Plan struct {
 // Plan picks the route to a thread from who owns it. It changes nothing, and
 // starts no server.
 func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Plan, error) {
-	src, err := c.Source(ctx, addr.Host)
-	if err != nil {
-		return Plan{}, err
-	}
+	src := c.Source(addr.Host)
 	t := &thread{c, addr, src}
 	readStatus := sync.OnceValues(func() (*record.Status, error) { return src.Status(ctx, addr.Name) })
 	if addr.Host != address.Local && mode != TurnOnly {
@@ -61,7 +58,9 @@ func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Pl
 	}
 	described := appserver.Thread{Status: appserver.ThreadStatus{Type: appserver.StatusNotLoaded}}
 	if mode != InboxOnly {
-		if described, err = t.describe(ctx); err != nil && (addr.Host != address.Local || !errors.Is(err, appserver.ErrNoServer)) {
+		var err error
+		described, err = t.describe(ctx)
+		if err != nil && (addr.Host != address.Local || !errors.Is(err, appserver.ErrNoServer)) {
 			return Plan{}, err
 		}
 	}

@@ -41,10 +41,7 @@ func (s *Servers) Shared(ctx context.Context, host string) (_ *appserver.Client,
 	ctx, cancel := WithPatience(ctx)
 	defer cancel()
 	if host != address.Local {
-		src, err := s.hosts.Source(ctx, host)
-		if err != nil {
-			return nil, err
-		}
+		src := s.hosts.Source(host)
 		return src.(*hosted.Source).Client(ctx) // the link that the history is read over
 	}
 	s.mu.Lock()
@@ -81,7 +78,8 @@ func (s *Servers) Any(ctx context.Context, host string) (client *appserver.Clien
 func (s *Servers) leavePrivate() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.users--; s.users == 0 {
+	s.users--
+	if s.users == 0 {
 		hangUp(&s.private)
 	}
 }

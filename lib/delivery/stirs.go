@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"cx/lib/address"
+	"cx/lib/backoff"
+	"cx/lib/notify"
 	"cx/lib/record"
 	"cx/lib/source"
 )
@@ -13,7 +15,7 @@ import (
 // news of a message. That is first once it is being followed, so nothing is
 // missed by a caller that looks each time. Following ends with ctx.
 func (c *Courier) Stirs(ctx context.Context, thread address.Address) <-chan struct{} {
-	sink := &stirSink{stirs: make(chan struct{}, 1)}
+	sink := &stirSink{stirs: notify.NewFlag()}
 	watch := source.Watch{IDs: []string{thread.Name}}
 	watch.Types = record.Types{record.TypeUser, record.TypeTurn, record.TypeStatus, record.TypeReady}
 	go func() {
@@ -21,18 +23,16 @@ func (c *Courier) Stirs(ctx context.Context, thread address.Address) <-chan stru
 		// own look will report a failure that lasts.
 		const firstPause, longestPause = 10 * time.Millisecond, 2 * time.Second
 		for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
-			if src, err := c.Source(ctx, thread.Host); err == nil {
-				_ = src.Follow(ctx, watch, sink)
-			}
-			sink.stir()
-			_ = Sleep(ctx, pause)
+			_ = c.Source(thread.Host).Follow(ctx, watch, sink)
+			sink.stirs.Raise()
+			_ = backoff.Sleep(ctx, pause)
 		}
 	}()
 	return sink.stirs
 }
 
 type stirSink struct {
-	stirs chan struct{}
+	stirs notify.Flag
 	news  bool
 }
 
@@ -49,24 +49,7 @@ func (s *stirSink) Trouble(string, error) error {
 func (s *stirSink) CaughtUp() error {
 	if s.news {
 		s.news = false
-		s.stir()
+		s.stirs.Raise()
 	}
 	return nil
-}
-
-func (s *stirSink) stir() {
-	select {
-	case s.stirs <- struct{}{}:
-	default:
-	}
-}
-
-// Sleep waits for a duration, or returns why ctx ended before that.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -40,14 +40,14 @@ func Name(flag string) string {
 	return address.Local
 }
 
-// Source returns the source of a host.
-func (h *Hosts) Source(_ context.Context, host string) (source.Source, error) {
+// Source returns the source of a host. It connects only when it is used.
+func (h *Hosts) Source(host string) source.Source {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.sources[host] == nil {
 		h.sources[host] = hosted.New(h.Local.Home, host)
 	}
-	return h.sources[host], nil
+	return h.sources[host]
 }
 
 // A Thread is a resolved address, whose name is the thread's id, and the source that reads it.
@@ -67,9 +67,7 @@ func (h *Hosts) Resolve(ctx context.Context, arg string) (thread Thread, err err
 	if thread.Address, err = address.Parse(h.Local.Home, arg); err != nil {
 		return thread, err
 	}
-	if thread.Source, err = h.Source(ctx, thread.Address.Host); err != nil {
-		return thread, err
-	}
+	thread.Source = h.Source(thread.Address.Host)
 	thread.Address.Name, err = thread.Source.Resolve(ctx, thread.Address.Name)
 	return thread, err
 }

@@ -22,7 +22,8 @@ func (j Journal) Inbox(ctx context.Context, thread string) ([]*Entry, error) {
 // told that it took it.
 func (j Journal) Take(ctx context.Context, key string) (entry *Entry, taken bool, err error) {
 	entry, err = j.Update(ctx, key, func(e *Entry) (bool, error) {
-		if taken = e.State == record.Queued; taken {
+		taken = e.State == record.Queued
+		if taken {
 			e.State, e.Reason = record.Delivered, ""
 		}
 		return taken, inInbox(e)

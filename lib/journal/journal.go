@@ -12,19 +12,18 @@ package journal
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/gofrs/flock"
+
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/store"
 )
 
@@ -57,11 +56,8 @@ func CheckKey(key string) error {
 // Get returns the entry with a key, or nil if there is none.
 func (j Journal) Get(key string) (*Entry, error) {
 	shard := j.keys().Shard(key)
-	for last, err := range shard.Backward() { // most often, the message in hand is the latest
-		if err == nil && last.Key == key {
-			return &last, nil
-		}
-		break
+	if last, found, _ := shard.Newest(); found && last.Key == key { // most often, the message in hand is the latest
+		return &last, nil
 	}
 	versions, err := shard.Where("key", key) // quicker than Last for a key that is new
 	if err != nil || len(versions) == 0 {
@@ -177,7 +173,8 @@ func (j Journal) change(ctx context.Context, key string, change Change, write fu
 		} else if entry == nil {
 			return nil, NoSuchKey(key)
 		}
-		if changed, err = change(entry); err != nil || !changed {
+		changed, err = change(entry)
+		if err != nil || !changed {
 			return nil, err
 		}
 		entry.Updated = now()
@@ -205,7 +202,7 @@ func (j Journal) Hold(ctx context.Context, key string) (release func(), err erro
 	if err != nil {
 		return nil, err
 	}
-	return func() { letGo(lock.Path(), lock.Close) }, nil
+	return releaseOf(lock), nil
 }
 
 // TryHold is like [Journal.Hold], but returns nil at once if the key is held.
@@ -214,12 +211,12 @@ func (j Journal) TryHold(key string) (release func(), err error) {
 	if lock == nil {
 		return nil, err
 	}
-	return func() { letGo(lock.Path(), lock.Close) }, nil
+	return releaseOf(lock), nil
 }
 
-// letGo cannot fail in a way that matters: a lock file left behind is not held.
-func letGo(path string, unlock func() error) { _ = errors.Join(os.Remove(path), unlock()) }
+// releaseOf cannot fail in a way that matters: a lock file left behind is not held.
+func releaseOf(lock *flock.Flock) func() { return func() { _ = store.Discard(lock) } }
 
 func (j Journal) lockPath(key string) string {
-	return j.dir.State("journal", "locks", fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
+	return j.dir.State("journal", "locks", ident.Digest(64, key))
 }

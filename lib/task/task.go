@@ -10,7 +10,6 @@ import (
 	"context"
 	"io"
 	"iter"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -138,7 +137,7 @@ func (s Store) Hold(ctx context.Context, id string) (io.Closer, error) {
 
 type runner struct{ lock *flock.Flock }
 
-func (r runner) Close() error { return cmp.Or(os.Remove(r.lock.Path()), r.lock.Close()) }
+func (r runner) Close() error { return store.Discard(r.lock) }
 
 func (s Store) runnerPath(id string) string {
 	return filepath.Join(s.tasks.Dir, "runners", ident.Digest(64, id))
@@ -161,12 +160,19 @@ func (s Store) List(origin string) iter.Seq2[*Task, error] {
 	return func(yield func(*Task, error) bool) {
 		seen := map[string]bool{}
 		for id, err := range s.origins.Log(origin).Backward() {
-			var t *Task
-			if err == nil && !seen[id] {
-				t, err = s.current(id)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if seen[id] {
+				continue
 			}
 			seen[id] = true
-			if (err != nil || t != nil && t.Origin == origin) && !yield(t, err) {
+			t, err := s.current(id)
+			if err == nil && (t == nil || t.Origin != origin) {
+				continue // its binding was cut short
+			}
+			if !yield(t, err) {
 				return
 			}
 		}

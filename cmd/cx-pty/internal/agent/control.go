@@ -54,7 +54,8 @@ func (a *Agent) Goal(ctx context.Context, action, objective string) (goal *harne
 	if err != nil {
 		return nil, err
 	}
-	if goal, err = keeper.Goal(ctx, a.place(), s.Session); err != nil || action == harness.GoalInspect {
+	goal, err = keeper.Goal(ctx, a.place(), s.Session)
+	if err != nil || action == harness.GoalInspect {
 		return goal, err
 	}
 	commands, err := keeper.GoalCommands(action, objective)
@@ -70,7 +71,8 @@ func (a *Agent) Goal(ctx context.Context, action, objective string) (goal *harne
 		return goal, err
 	}
 	for deadline := time.Now().Add(harness.Patience); err == nil && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if goal, err = keeper.Goal(ctx, a.place(), s.Session); err == nil && reached(goal, action, objective) {
+		goal, err = keeper.Goal(ctx, a.place(), s.Session)
+		if err == nil && reached(goal, action, objective) {
 			return goal, nil
 		}
 	}
@@ -97,7 +99,8 @@ func checkGoal(action, objective string) (string, error) {
 	actions := []string{harness.GoalInspect, harness.GoalCreate, harness.GoalEdit, harness.GoalPause, harness.GoalResume, harness.GoalClear}
 	sets := action == harness.GoalCreate || action == harness.GoalEdit
 	objective, _ = typable(objective) // an objective that is empty or too long for a prompt comes back empty
-	switch objective = strings.Join(strings.Fields(objective), " "); {
+	objective = strings.Join(strings.Fields(objective), " ")
+	switch {
 	case !slices.Contains(actions, action):
 		return "", fault.Usage.Errorf("unknown action %q; choose %s", action, fault.Or(actions))
 	case !sets && objective != "":

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +11,7 @@ import (
 
 	"cx/cmd/cx-pty/internal/agent/transcript"
 	"cx/lib/appserver"
+	"cx/lib/ident"
 )
 
 // A prompt is what cx keeps of a message that it typed. A harness stores no id
@@ -42,7 +41,7 @@ func essence(text string) string {
 	}, norm.NFC.String(text))
 }
 
-func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
+func digest(text string) string { return ident.Digest(32, text) }
 
 func newPrompt(id, text string) *prompt {
 	const end = 16
@@ -64,7 +63,8 @@ func (p *prompt) cutFrom(text string) (head, rest string, found bool) {
 	end := 0
 	for left := p.Length; left > 0 && end < len(text); {
 		r, size := utf8.DecodeRuneInString(text[end:])
-		if end += size; essential(r) {
+		end += size
+		if essential(r) {
 			left--
 		}
 	}
@@ -92,7 +92,8 @@ func (h *history) label(turns []appserver.Turn, prompts []*prompt) []appserver.T
 		if !done {
 			items = h.labelItems(turn.Items, prompts)
 		}
-		if turn.Items = items; i < len(turns)-1 && turn.Status != appserver.InProgress {
+		turn.Items = items
+		if i < len(turns)-1 && turn.Status != appserver.InProgress {
 			h.finished[turn.ID] = items
 		}
 	}

@@ -107,7 +107,8 @@ func (a *Agent) Until(ctx context.Context, done func(*Snapshot) bool) (*Snapshot
 		if latest != nil && latest.Screen.Version != s.Screen.Version {
 			drawn = time.Now()
 		}
-		if latest = s; done(s) || !s.Alive() {
+		latest = s
+		if done(s) || !s.Alive() {
 			return s, nil
 		}
 		screen, err = a.nextScreen(ctx, s, time.Since(drawn))
@@ -151,7 +152,8 @@ func (a *Agent) snapshot(ctx context.Context, screen *terminal.Screen, screenErr
 		if err != nil {
 			return nil, fmt.Errorf("read the transcript of %s: %w", a.Address(), err)
 		}
-		if turns = append(turns, conversation.Turns...); session.ID == a.session.ID {
+		turns = append(turns, conversation.Turns...)
+		if session.ID == a.session.ID {
 			s.Conversation = conversation
 		}
 	}
@@ -164,7 +166,8 @@ func (a *Agent) snapshot(ctx context.Context, screen *terminal.Screen, screenErr
 	s.Turns = a.history.label(a.ownTurns(turns), a.prompts)
 	s.Session, s.prompts, s.composed = a.session, a.prompts, a.composed
 	s.waiting, s.messages = a.history.waiting(a.prompts), a.history.messages
-	if s.Sight = harness.See(a.Harness, s.Screen); s.Dialog != nil {
+	s.Sight = harness.See(a.Harness, s.Screen)
+	if s.Dialog != nil {
 		a.ask(s)
 	}
 	return s, nil

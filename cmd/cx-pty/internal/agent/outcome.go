@@ -103,7 +103,8 @@ func (a *Agent) outcome(s *Snapshot, id string) (*Outcome, error) {
 	if turn.ID == "" && !s.Submitted(id) && !s.Closed {
 		return nil, fault.NotFound.Errorf("%s has been given no such prompt; see cx-send --log %[1]s", a.Address())
 	}
-	if o.Turn, o.Before = turn.ID, keysBefore(turn, id); id == "" && len(o.Before) > 0 {
+	o.Turn, o.Before = turn.ID, keysBefore(turn, id)
+	if id == "" && len(o.Before) > 0 {
 		o.Key = o.Before[len(o.Before)-1]
 	}
 	switch {

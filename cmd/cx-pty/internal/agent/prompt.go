@@ -89,7 +89,8 @@ func (a *Agent) compose(ctx context.Context, console harness.Console, text strin
 	err := console.Compose(ctx, text, images)
 	for i := 1; i < attempts && errors.Is(err, harness.ErrCovered); i++ {
 		var s *Snapshot
-		if s, err = a.ready(ctx, console, harness.Patience); err == nil && s.Draft != "" {
+		s, err = a.ready(ctx, console, harness.Patience)
+		if err == nil && s.Draft != "" {
 			if s.Busy { // to clear would interrupt
 				return harness.ErrCovered
 			}
@@ -160,7 +161,8 @@ func typable(text string) (string, error) {
 		return unicode.ReplacementChar
 	}, strings.ReplaceAll(text, "\r\n", "\n")))
 	// What is invisible must not hide a leading "/" or "!" from the harness's escape.
-	if text = strings.TrimLeftFunc(text, func(r rune) bool { return !essential(r) }); text == "" {
+	text = strings.TrimLeftFunc(text, func(r rune) bool { return !essential(r) })
+	if text == "" {
 		return "", fault.BadInput.Errorf("the prompt is empty")
 	}
 	return text, nil
@@ -192,7 +194,8 @@ func (a *Agent) Interrupt(ctx context.Context, turn string) error {
 		}
 		ctx, cancel := context.WithTimeout(ctx, harness.Patience)
 		defer cancel()
-		if s, err = a.Until(ctx, func(s *Snapshot) bool { return s.OpenTurn() != turn }); err != nil || s.OpenTurn() == turn {
+		s, err = a.Until(ctx, func(s *Snapshot) bool { return s.OpenTurn() != turn })
+		if err != nil || s.OpenTurn() == turn {
 			return fault.Unknown.Errorf("the key to interrupt was pressed, but the turn has not ended; see cx-pty screen %s", a.Terminal.Name)
 		}
 		return nil

@@ -80,7 +80,8 @@ func (r Registration) editHooks(object []byte, hooks []eventHook) (_ []byte, err
 		if !r.Remove && slices.ContainsFunc(entries.Array(), h.entry.is) {
 			continue
 		}
-		if object, err = removeAgentHooks(object, list); err == nil && !r.Remove {
+		object, err = removeAgentHooks(object, list)
+		if err == nil && !r.Remove {
 			object, err = sjson.SetBytes(object, list+".-1", h.entry)
 		}
 		if err != nil {

@@ -56,7 +56,8 @@ func (r Registration) current(entry gjson.Result) bool {
 
 // editAndCheck is [EditJSON], and then checks that the file needs no more of it.
 func editAndCheck(path string, edit func([]byte) ([]byte, error)) (changed bool, err error) {
-	if changed, err = EditJSON(path, edit); !changed || err != nil {
+	changed, err = EditJSON(path, edit)
+	if !changed || err != nil {
 		return changed, err
 	}
 	if again, err := EditJSON(path, edit); again || err != nil {
@@ -152,7 +153,8 @@ func (r Registration) CodexServer(ctx context.Context, client *appserver.Client)
 	if _, err := serverWrite.Call(ctx, client, serverEdits{edits}); err != nil {
 		return false, err
 	}
-	if servers, err = read(); err == nil && r.current(servers.Get(serverName)) == r.Remove {
+	servers, err = read()
+	if err == nil && r.current(servers.Get(serverName)) == r.Remove {
 		err = fault.Failed.Errorf("Codex does not show the change to %s", key)
 	}
 	return true, err

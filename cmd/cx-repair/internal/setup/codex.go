@@ -100,13 +100,18 @@ func (c CodexHooks) Install(ctx context.Context) (changed bool, err error) {
 			edits = append(edits, h.state(&trust{h.CurrentHash}))
 		}
 	}
-	if changed = changed || len(edits) > 0; changed {
+	changed = changed || len(edits) > 0
+	if changed {
 		if _, err := configWrite.Call(ctx, c.Client, writeParams{append([]edit{}, edits...), true}); err != nil {
 			return changed, err
 		}
 	}
-	if err = c.Check(ctx); errors.Is(err, ErrNotInstalled) {
-		why := append(listed.Warnings, "features.hooks may be off in config.toml")[0]
+	err = c.Check(ctx)
+	if errors.Is(err, ErrNotInstalled) {
+		why := "features.hooks may be off in config.toml"
+		if len(listed.Warnings) > 0 {
+			why = listed.Warnings[0]
+		}
 		err = fault.Failed.Errorf("Codex does not list the hooks in %s: %s", c.Path(), why)
 	}
 	return changed, err

@@ -109,8 +109,10 @@ func removeHandler(object []byte, event string, p position) ([]byte, error) {
 	group := fmt.Sprintf("%s.%d", groups, p.group)
 	count := func(list string) int { return len(gjson.GetBytes(object, list).Array()) }
 	if count(group+".hooks") == 1 && p.group == count(groups)-1 {
-		if path = group; p.group == 0 {
-			if path = groups; count("hooks.@keys") == 1 {
+		path = group
+		if p.group == 0 {
+			path = groups
+			if count("hooks.@keys") == 1 {
 				path = "hooks"
 			}
 		}

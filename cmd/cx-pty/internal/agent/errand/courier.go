@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent"
+	"cx/lib/backoff"
 	"cx/lib/fault"
 	"cx/lib/home"
 	"cx/lib/journal"
@@ -26,12 +25,10 @@ import (
 func lockPath(dir home.Dir, id string) string { return dir.State("couriers", id+".lock") }
 
 func startCourier(dir home.Dir, id string) error {
-	self, err := home.Self()
+	cmd, err := home.Detached("--home", string(dir), "agent", "courier", id)
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(self, "--home", string(dir), "agent", "courier", id)
-	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the courier of the answer: %w", err)
 	}
@@ -74,7 +71,8 @@ type courier struct {
 // Carry is the work of a courier: it waits for the outcome of an errand, stores it and passes it on.
 func Carry(ctx context.Context, dir home.Dir, id string) (err error) {
 	c := courier{home: dir, tasks: task.Open(dir)}
-	if c.Errand, err = read(errands(dir).Log(id)); c.Errand != nil {
+	c.Errand, err = read(errands(dir).Log(id))
+	if c.Errand != nil {
 		// Once it knows the transcript, it can read the answer even if the terminal is closed.
 		if a, _ := agent.Find(dir, c.Agent); a != nil && a.Launch.ID == c.Launch {
 			c.agent = a
@@ -92,7 +90,8 @@ func Carry(ctx context.Context, dir home.Dir, id string) (err error) {
 	}
 	defer func() { err = errors.Join(err, remove(lock.Path()), lock.Close()) }()
 	first := c.Errand
-	if c.Errand, err = read(errands(dir).Log(id)); c.Errand == nil || first == nil || first.Launch != c.Launch {
+	c.Errand, err = read(errands(dir).Log(id))
+	if c.Errand == nil || first == nil || first.Launch != c.Launch {
 		return err // it is over, or has begun again with another courier
 	}
 	if !c.answered() {
@@ -173,7 +172,8 @@ func (c *courier) toldWithAnother(outcome *agent.Outcome) bool {
 
 func (c *courier) write(ctx context.Context, l letter) error {
 	return c.change(ctx, func(now *Errand) ([]entry, error) {
-		if c.letters = append(c.letters, l); slices.ContainsFunc(now.letters, func(earlier letter) bool { return earlier.ID == l.ID }) {
+		c.letters = append(c.letters, l)
+		if slices.ContainsFunc(now.letters, func(earlier letter) bool { return earlier.ID == l.ID }) {
 			return nil, nil
 		}
 		return []entry{{Letter: &l}}, nil
@@ -193,10 +193,8 @@ func (c *courier) deliver(ctx context.Context) error {
 		} else if attempt == attempts {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, time.Second<<(attempt-1)) != nil {
 			return ctx.Err()
-		case <-time.After(time.Second << (attempt - 1)):
 		}
 	}
 }

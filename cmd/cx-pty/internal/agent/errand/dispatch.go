@@ -1,21 +1,19 @@
 package errand
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent"
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/journal"
 	"cx/lib/record"
 	"cx/lib/store"
@@ -31,7 +29,7 @@ type Receipt struct {
 }
 
 // NewKey returns a key for a message that was given none.
-func NewKey() string { return "pty-" + strings.ToLower(rand.Text()[:16]) }
+func NewKey() string { return "pty-" + ident.Random(16) }
 
 // Dispatch sends a message to an agent, whose answer is to go to parent. It
 // returns a receipt, an error, or both.
@@ -120,37 +118,10 @@ func (e *Errand) begin(ctx context.Context, dir home.Dir, fresh bool) error {
 }
 
 // send runs cx-send, which keeps the journal. With a receipt that proves less than was asked for, it returns an error too.
-func send(ctx context.Context, dir home.Dir, message record.Message) (receipt *record.Receipt, err error) {
-	program, err := home.Sibling("cx-send")
-	if err != nil {
-		return nil, err
+func send(ctx context.Context, dir home.Dir, message record.Message) (*record.Receipt, error) {
+	receipt, err := cli.Send(ctx, harness.Environ(dir), &message)
+	if receipt == nil && errors.Is(err, fault.Unknown) {
+		err = fmt.Errorf("%w; see cx-send --log --key %s", err, message.Key)
 	}
-	input, err := record.Append(nil, &message)
-	if err != nil {
-		return nil, err
-	}
-	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, program, "--format", "json")
-	cmd.Env, cmd.Stdin, cmd.Stderr = harness.Environ(dir), bytes.NewReader(input), &stderr
-	output, err := cmd.Output()
-	failure := record.Error{Code: fault.Failed.Code, Message: strings.TrimSpace(strings.TrimPrefix(stderr.String(), "cx-send: "))}
-	for line := range bytes.Lines(output) {
-		switch raw, _ := record.Parse(line); {
-		case raw == nil: // cut short by a kill, which the exit status tells
-		case raw.Kind == record.TypeReceipt:
-			err = errors.Join(err, json.Unmarshal(line, &receipt))
-		case raw.Kind == record.TypeError:
-			err = errors.Join(err, json.Unmarshal(line, &failure))
-		}
-	}
-	exit, ran := errors.AsType[*exec.ExitError](err)
-	switch {
-	case !ran:
-		return receipt, err
-	case !exit.Exited():
-		return receipt, fault.Unknown.Errorf("cx-send was ended: %w; see cx-send --log --key %s", cmp.Or(ctx.Err(), err), message.Key)
-	case failure.Message == "" && receipt != nil:
-		failure.Code, failure.Message = string(receipt.State), fmt.Sprintf("%s: %s", receipt.State, receipt.Reason)
-	}
-	return receipt, fault.Kind{Code: failure.Code, Exit: exit.ExitCode()}.Errorf("%s", failure.Message)
+	return receipt, err
 }

@@ -14,15 +14,14 @@ package errand
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"time"
 
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/store"
 )
 
@@ -75,7 +74,7 @@ type entry struct {
 }
 
 // TaskOf returns the id of the task that a message with this key belongs to.
-func TaskOf(key string) string { return fmt.Sprintf("a-%.8x", sha256.Sum256([]byte(key))) }
+func TaskOf(key string) string { return "a-" + ident.Digest(16, key) }
 
 func errands(dir home.Dir) store.Store[entry] {
 	return store.Store[entry]{Dir: dir.State("errands"), Format: 1}
@@ -107,7 +106,8 @@ func Open(dir home.Dir) (open []*Errand, err error) {
 	logs, err := errands(dir).Logs()
 	for _, log := range logs {
 		e, readErr := read(log)
-		if err = errors.Join(err, readErr); e != nil {
+		err = errors.Join(err, readErr)
+		if e != nil {
 			open = append(open, e)
 		}
 	}

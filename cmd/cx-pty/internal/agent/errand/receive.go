@@ -28,7 +28,8 @@ func collect(ctx context.Context, dir home.Dir, mine func(*Errand) bool, hand fu
 		if !mine(e) {
 			continue
 		}
-		if open++; e.due() == nil {
+		open++
+		if e.due() == nil {
 			continue
 		}
 		err := e.change(ctx, func(now *Errand) ([]entry, error) {

@@ -1,13 +1,12 @@
 package harness
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
+	"cx/lib/ident"
 	"cx/lib/store"
 )
 
@@ -19,13 +18,14 @@ const preface = "What follows is my own message to you, pasted because it is lon
 // Escape attaches a text with tabs as a file too, since the composer turns them into spaces.
 func (claude) Escape(at Place, text string, _ bool) (typed string, err error) {
 	const mostLines, mostBytes = 120, 16 << 10
-	if typed = backslashed(text); strings.Count(text, "\n") > mostLines || len(text) > mostBytes {
+	typed = backslashed(text)
+	if strings.Count(text, "\n") > mostLines || len(text) > mostBytes {
 		typed = preface + text
 	}
 	if !strings.Contains(text, "\t") {
 		return typed, nil
 	}
-	path := filepath.Join(at.Terminal.Dir, fmt.Sprintf("agent-prompt-%.6x.txt", sha256.Sum256([]byte(text))))
+	path := filepath.Join(at.Terminal.Dir, "agent-prompt-"+ident.Digest(12, text)+".txt")
 	return typed + tabsNote + `@"` + path + `")`, os.WriteFile(path, []byte(text), store.FileMode)
 }
 
@@ -51,7 +51,8 @@ func smallPastes(text string) string {
 		end, newlines := 0, 0
 		for end < len(text) && end <= mostBytes-utf8.UTFMax && newlines < mostNewlines {
 			r, size := utf8.DecodeRuneInString(text[end:])
-			if end += size; r == '\n' {
+			end += size
+			if r == '\n' {
 				newlines++
 			}
 		}

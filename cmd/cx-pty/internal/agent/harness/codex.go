@@ -52,7 +52,8 @@ func quoted(text string) string {
 func (codex) Session(at Place, screen *terminal.Screen) (transcript.Session, bool) {
 	const fewestDigits = 24
 	start, _, _ := strings.Cut(screen.Title, " ")
-	if start = strings.TrimSuffix(start, "..."); len(start) < fewestDigits {
+	start = strings.TrimSuffix(start, "...")
+	if len(start) < fewestDigits {
 		return transcript.Session{}, false
 	}
 	locks, _ := os.ReadDir(filepath.Dir(rollout.LockPath(at.Home, start))) // absent at first

@@ -86,7 +86,8 @@ func (h *host) look(ctx context.Context, id string) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	if t.tell(s); s.Closed {
+	t.tell(s)
+	if s.Closed {
 		return h.look(ctx, id)
 	}
 	if s.Alive() && h.server.Wants(appserver.NotifyThreadStatus) {

@@ -41,7 +41,8 @@ func (t *thread) follow() {
 func (t *thread) subscribe(subscribed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.subscribed = subscribed; subscribed {
+	t.subscribed = subscribed
+	if subscribed {
 		t.ask(t.told.Load())
 	}
 }
@@ -123,7 +124,8 @@ func (v view) Thread() appserver.Thread {
 func (v view) History(context.Context) serve.History { return serve.History{Turns: v.Turns} }
 
 func (v view) result(ctx context.Context, withTurns bool) (result appserver.ThreadResult, err error) {
-	if result.Thread = v.Thread(); withTurns {
+	result.Thread = v.Thread()
+	if withTurns {
 		result.Thread.Turns, err = v.History(ctx).Whole()
 	}
 	return result, err

@@ -261,7 +261,8 @@ func (c *claude) attachmentLine(line gjson.Result) {
 	case "queued_command":
 		c.userContent(attachment.Get("prompt"))
 	case "goal_status":
-		if c.goal = attachment.Get("condition").Str; attachment.Get("met").Bool() {
+		c.goal = attachment.Get("condition").Str
+		if attachment.Get("met").Bool() {
 			c.goal = ""
 		}
 	}

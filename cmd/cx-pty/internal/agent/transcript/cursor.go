@@ -50,7 +50,8 @@ func (c *cursor) Read(ctx context.Context) (Conversation, error) {
 		switch content := line.Get("message.content"); line.Get("role").Str {
 		case "user":
 			ends.apply(&b, messages)
-			if messages++; b.open() == nil {
+			messages++
+			if b.open() == nil {
 				b.begin(c.session + "." + strconv.Itoa(messages))
 			}
 			b.user(userQuery(textOf(content)))
