@@ -167,4 +167,46 @@ func jsonFields(expr ast.Expr, types map[string]ast.Expr) (names []string) {
 	return names
 }
 
+func TestEveryErrorCodeIsInTheManual(t *testing.T) {
+	documented, found := marked(t, "*.[157]"), 0
+	err := filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".go" {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		for _, code := range regexp.MustCompile(`\bKind\{(?:Code: )?"(\w+)", (?:Exit|fault)`).FindAllSubmatch(text, -1) {
+			if found++; !documented[string(code[1])] {
+				t.Errorf("the manual lacks the code %s of %s", code[1], path)
+			}
+		}
+		return err
+	})
+	if err != nil || found < 30 {
+		t.Fatalf("found %d codes: %v", found, err)
+	}
+}
+
+func TestCommandPagesHaveTheSameSections(t *testing.T) {
+	want := regexp.MustCompile(`^NAME,SYNOPSIS,DESCRIPTION,(ENVIRONMENT,)?FILES,EXIT STATUS,EXAMPLES,SEE ALSO,(CAVEATS,)?$`)
+	pages, _ := filepath.Glob("*.[157]")
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var sections strings.Builder
+		for line := range strings.Lines(string(text)) {
+			if name, ok := strings.CutPrefix(line, ".Sh "); ok {
+				sections.WriteString(strings.TrimSpace(name) + ",")
+			}
+		}
+		if filepath.Ext(page) == ".1" && !want.MatchString(sections.String()) {
+			t.Errorf("%s has the sections %s", page, &sections)
+		}
+		if !strings.Contains(string(text), "\n.Os cx\n") {
+			t.Errorf("%s lacks .Os cx", page)
+		}
+	}
+}
+
 func TestScripts(t *testing.T) { codextest.Run(t) }

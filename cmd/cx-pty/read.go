@@ -36,6 +36,9 @@ func (c *readCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if c.Raw && (c.Lines != "" || c.Last != nil) {
 		return fault.Usage.Errorf("--raw has bytes, not lines; choose them with --since and --to")
 	}
+	if c.Since != "" && c.CursorFile != "" {
+		return fault.Usage.Errorf("give either --since or --cursor-file")
+	}
 	t, err := c.terminal(tool)
 	if err != nil {
 		return err

@@ -84,11 +84,10 @@ func compileUntil(pattern string, fixed bool) (*regexp.Regexp, error) {
 	if fixed {
 		pattern = regexp.QuoteMeta(pattern)
 	}
-	compiled, err := regexp.Compile("(?m)" + pattern)
-	if err != nil {
-		return nil, fault.Usage.Errorf("%q is not a regular expression: %w", pattern, err)
+	if _, err := regexp.Compile(pattern); err != nil { // as it was typed, since the error quotes it
+		return nil, fault.Usage.Errorf("%w; the syntax is that of RE2", err)
 	}
-	return compiled, nil
+	return regexp.Compile("(?m)" + pattern)
 }
 
 type waitRecord struct {

@@ -51,7 +51,7 @@ func (c *doctorCommand) hosts(tool *cli.Tool) (hosts []route.Host, err error) {
 	if hosts, err = route.All(tool.Home); err != nil {
 		tool.Fail("", err)
 	} else if hosts == nil {
-		return nil, fault.NotFound.Errorf("no host is registered; see `cx-remote add`")
+		return nil, fault.NotFound.Errorf("no host is registered; see cx-remote add")
 	}
 	return hosts, nil
 }

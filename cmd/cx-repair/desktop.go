@@ -118,7 +118,7 @@ func (c *desktopStart) Run(ctx context.Context, tool *cli.Tool) error {
 
 type desktopUpdate struct {
 	DryRun  bool          `long:"dry-run" description:"Make the checks, and press nothing"`
-	Timeout time.Duration `long:"timeout" value-name:"D" default:"10m" description:"How long the worker may take"`
+	Timeout time.Duration `long:"timeout" value-name:"DURATION" default:"10m" description:"How long the worker may take"`
 }
 
 func (c *desktopUpdate) Run(ctx context.Context, tool *cli.Tool) error {

@@ -90,7 +90,9 @@ func (c *leaseAcquire) Run(ctx context.Context, tool *cli.Tool) error {
 	} else {
 		err = l.acquire(ctx, tool.Home, c.TTL)
 	}
-	if err != nil {
+	if c.Timeout == 0 && errors.Is(err, fault.Locked) {
+		return fmt.Errorf("%w; --timeout waits for it", err)
+	} else if err != nil {
 		return err
 	}
 	return tool.Out.Write(l)

@@ -11,6 +11,7 @@ import (
 
 	"cx/cmd/cx-supervise/internal/rules"
 	"cx/lib/cli"
+	"cx/lib/fault"
 	"cx/lib/gate"
 	"cx/lib/hosts"
 	"cx/lib/journal"
@@ -49,7 +50,7 @@ func (c *rulesCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	}
 	file, err := os.Open(c.Args.File)
 	if err != nil {
-		return err
+		return fault.BadInput.Errorf("read the rules: %w; cx-rules(5) describes the file", err)
 	}
 	defer file.Close()
 	set, err := rules.Read(c.Args.File, file)

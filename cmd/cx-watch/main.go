@@ -45,7 +45,7 @@ func main() { cli.Main("cx-watch", &options{}) }
 func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
 	o.Until, o.Since = strings.ToLower(strings.TrimSpace(o.Until)), strings.TrimSpace(o.Since)
 	o.All = o.All || len(o.Args.Threads) == 0 && (o.Board || len(o.Hosts) > 0)
-	if err := o.check(); err != nil {
+	if err := o.check(tool); err != nil {
 		return err
 	}
 	ctx, cancel := cli.WithTimeout(ctx, o.Timeout)
@@ -62,7 +62,7 @@ func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
 	return err
 }
 
-func (o *options) check() error {
+func (o *options) check(tool *cli.Tool) error {
 	named := len(o.Args.Threads) > 0
 	for _, rule := range []struct {
 		broken bool
@@ -77,10 +77,14 @@ func (o *options) check() error {
 		{o.Once && o.Until != "", "give either --once or --until"},
 		{o.Board && (o.Digest || len(o.Types) > 0 || o.Since != "" || o.CursorFile != ""),
 			"--board prints no events, so it takes none of --digest, --type, --since and --cursor-file"},
+		{o.Board && tool.Out.Chosen() && tool.Out.JSON(), "--board is a table; cx-read lists the threads as records"},
 	} {
 		if rule.broken {
 			return fault.Usage.Errorf("%s", rule.advice)
 		}
+	}
+	if o.All && len(o.Hosts) == 0 {
+		return tool.Home.Check()
 	}
 	return nil
 }

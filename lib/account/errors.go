@@ -37,7 +37,7 @@ func (e *StatusError) Error() string {
 	text := fmt.Sprintf("%s: HTTP %d %s", e.Call, e.Status, http.StatusText(e.Status))
 	switch {
 	case e.Status == http.StatusUnauthorized:
-		return text + "; run `codex login`"
+		return text + "; run codex login"
 	case e.Status/100 == 3:
 		return text + "; a login follows no redirect"
 	case e.RetryAfter > 0:

@@ -66,9 +66,9 @@ func (l *Login) borrow(ctx context.Context) (Token, error) {
 	case err != nil: // not wrapped, or its ErrNoReply would pass for that of the caller's own request
 		return Token{}, fault.KindOf(err).Errorf("ask Codex for its login: %v", err)
 	case status.Method == "" || status.Token.Reveal() == "":
-		return Token{}, ErrLogin.Errorf("Codex is not logged in to ChatGPT; run `codex login`")
+		return Token{}, ErrLogin.Errorf("Codex is not logged in to ChatGPT; run codex login")
 	case status.Method != "chatgpt" && status.Method != "chatgptAuthTokens":
-		return Token{}, ErrLogin.Errorf("Codex is logged in with an API key or the like (%s), and this needs ChatGPT; run `codex login`", status.Method)
+		return Token{}, ErrLogin.Errorf("Codex is logged in with an API key or the like (%s), and this needs ChatGPT; run codex login", status.Method)
 	}
 	return parseToken(status.Token)
 }

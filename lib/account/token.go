@@ -57,7 +57,7 @@ func parseToken(access Secret) (Token, error) {
 		} `json:"https://api.openai.com/auth"`
 	}
 	if err := Claims(access, &claims); err != nil {
-		return Token{}, ErrLogin.Errorf("%w; run `codex login`", err)
+		return Token{}, ErrLogin.Errorf("%w; run codex login", err)
 	}
 	auth := claims.Auth
 	token := Token{Access: access, AccountID: cmp.Or(auth.ChatGPTAccountID, auth.AccountID), UserID: cmp.Or(auth.ChatGPTUserID, auth.UserID)}
@@ -66,11 +66,11 @@ func parseToken(access Secret) (Token, error) {
 	}
 	switch {
 	case !isWord(token.AccountID):
-		return Token{}, ErrLogin.Errorf("the ChatGPT login names no account; run `codex login`")
+		return Token{}, ErrLogin.Errorf("the ChatGPT login names no account; run codex login")
 	case auth.FedRAMP || auth.IsFedRAMP:
 		return Token{}, fault.Unsupported.Errorf("the ChatGPT login is for a FedRAMP workspace, whose services cx does not reach")
 	case token.expired():
-		return Token{}, ErrLogin.Errorf("the ChatGPT login has expired and Codex could not renew it; check the network, or run `codex login`")
+		return Token{}, ErrLogin.Errorf("the ChatGPT login has expired and Codex could not renew it; check the network, or run codex login")
 	}
 	return token, nil
 }

@@ -34,6 +34,9 @@ func (t *Tool) parse(root any, args []string) (Command, error) {
 	if _, err := parser.AddGroup(commonGroup, "", &shared); err != nil {
 		panic(err) // the tags above are wrong
 	}
+	if len(args) > 0 && args[0] == "help" && len(parser.Commands()) > 0 {
+		args = append(args[1:], "--help")
+	}
 	rest, err := parser.ParseArgs(args)
 	t.Out = NewOutput(os.Stdout, "")
 	command := activeCommand(root, parser.Active)

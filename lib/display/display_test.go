@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rivo/uniseg"
+
 	"cx/lib/record"
 )
 
@@ -40,5 +42,24 @@ func TestTablesAlignWideTextAndFitTheTerminal(t *testing.T) {
 	p.W.Flush()
 	if want := "A       B\n日本語  short\nx       とても長い名…\n"; text.String() != want {
 		t.Errorf("printed\n%s", text.String())
+	}
+}
+
+func TestAListingFitsANarrowTerminal(t *testing.T) {
+	const name = "refactor the public api"
+	var text strings.Builder
+	p := &Printer{W: bufio.NewWriter(&text), Width: 80}
+	for _, folder := range []string{"/srv/projects/company/backend/api", "/srv/" + strings.Repeat("日本語", 20)} {
+		p.threadRow(&record.Thread{Thread: "0775087f", Status: record.Running, Source: "subagent", Cwd: folder, Name: name})
+	}
+	p.EndTable()
+	_ = p.W.Flush()
+	for line := range strings.Lines(text.String()) {
+		if uniseg.StringWidth(line) > p.Width {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+	if strings.Count(text.String(), name) != 2 {
+		t.Errorf("a name is cut:\n%s", &text)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rivo/uniseg"
 	"github.com/tidwall/gjson"
 
 	"cx/lib/record"
@@ -57,14 +58,19 @@ func StatusCell(status record.Activity) Cell {
 }
 
 func (p *Printer) threadRow(t *record.Thread) {
-	const widestFolder = 32
+	// The name says more than the folder, so it gets more of what the other columns leave.
+	const otherColumns, narrowest, widest = 40, 12, 32
+	folder := widest
+	if p.Width > 0 {
+		folder = min(max((p.Width-otherColumns)*2/5, narrowest), widest)
+	}
 	title := cmp.Or(t.Name, t.Preview)
 	if t.Parent != "" {
 		title = "(sub-agent of " + ShortID(t.Parent) + ") " + title
 	}
 	p.Row([]string{"THREAD", "STATUS", "UPDATED", "SOURCE", "FOLDER", "NAME"},
 		Cyan.Of(ShortID(t.Thread)), StatusCell(t.Status), Plain.Of(Ago(t.Updated)), Plain.Of(t.Source),
-		Plain.Of(shortPath(t.Cwd, widestFolder)), Plain.Of(title))
+		Plain.Of(shortPath(t.Cwd, folder)), Plain.Of(title))
 }
 
 // shortPath drops leading folders until path fits, since its end says the most.
@@ -72,14 +78,14 @@ func shortPath(path string, width int) string {
 	if user, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path+"/", user+"/") {
 		path = "~" + path[len(user):]
 	}
-	for len(path) > width {
+	for uniseg.StringWidth(path) > width {
 		_, rest, found := strings.Cut(strings.TrimPrefix(path, "…/"), "/")
 		if !found {
 			break
 		}
 		path = "…/" + rest
 	}
-	return path
+	return Fit(path, width)
 }
 
 func (p *Printer) receipt(r *record.Receipt) {

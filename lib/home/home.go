@@ -4,7 +4,9 @@ package home
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,10 +31,16 @@ func Find(path string) (Dir, error) {
 	if err != nil || path == "" || abs == usual {
 		return Dir(abs), err
 	}
-	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
-		return "", fault.NotFound.Errorf("there is no Codex home at %s; check CODEX_HOME and --home", path)
+	return Dir(abs), Dir(abs).Check()
+}
+
+// Check fails if the home is no folder, which must not pass for one without threads.
+func (d Dir) Check() error {
+	info, err := os.Stat(string(d))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
+		return fault.NotFound.Errorf("there is no Codex home at %s; run Codex once, or set CODEX_HOME or --home", d)
 	}
-	return Dir(abs), nil
+	return err
 }
 
 // Path returns a path inside the home.

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"iter"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -20,8 +18,8 @@ import (
 
 // Newest returns the current file of every thread, the latest written first.
 func (s *Source) Newest() ([]rollout.Stamped, error) {
-	if _, err := os.Stat(string(s.Home)); errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.NotFound.Errorf("there is no Codex home at %s; set CODEX_HOME or --home", s.Home)
+	if err := s.Home.Check(); err != nil {
+		return nil, err
 	}
 	folders, err := rollout.Folders(s.Home)
 	if err != nil {

@@ -57,7 +57,7 @@ func (k keychain) Sign(id string, message []byte) ([]byte, error) {
 	defer k.releaseAll()
 	var key, failure ref
 	if status := k.itemCopyMatching(k.query(id, k.constant("kSecReturnRef"), k.constant("kCFBooleanTrue")), &key); status != 0 {
-		return nil, fmt.Errorf("find the device key in the Keychain: status %d; unlock the login Keychain, or run `cx-remote enroll --again`", status)
+		return nil, fmt.Errorf("find the device key in the Keychain: status %d; unlock the login Keychain, or run cx-remote enroll --again", status)
 	}
 	signature := k.own(k.createSignature(k.own(key), k.constant("kSecKeyAlgorithmECDSASignatureMessageX962SHA256"), k.data(message), &failure))
 	if signature == 0 {

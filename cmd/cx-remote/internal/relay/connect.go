@@ -26,7 +26,7 @@ func (d *Device) Connect(ctx context.Context, environment string, ping time.Dura
 		if err != nil {
 			return nil, err
 		} else if !slices.Contains(paired, environment) {
-			return nil, fault.Refused.Errorf("this device is not paired with %s; run `cx-remote pair`", environment)
+			return nil, fault.Refused.Errorf("this device is not paired with %s; run cx-remote pair", environment)
 		}
 	}
 	socket, err := d.authenticate(ctx)
@@ -95,7 +95,7 @@ func (d *Device) prove(socket appserver.Transport) error {
 		return err
 	}
 	if verdict.Type != "device_key_authenticated" || verdict.ClientID != d.ClientID {
-		return fault.Refused.Errorf("the relay does not accept this device's key; run `cx-remote enroll --again`")
+		return fault.Refused.Errorf("the relay does not accept this device's key; run cx-remote enroll --again")
 	}
 	return nil
 }

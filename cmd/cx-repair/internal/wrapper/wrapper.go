@@ -80,7 +80,7 @@ func (w Wrapper) socketIsFree(ctx context.Context) error {
 		return nil // if not for want of a server, then starting one will say why
 	}
 	socket.Close()
-	return fault.Refused.Errorf("a shared app-server is already running; let its turns end, and stop it with `codex app-server daemon stop`")
+	return fault.Refused.Errorf("a shared app-server is already running; let its turns end, and stop it with codex app-server daemon stop")
 }
 
 // Start opens Desktop with the wrapper, and waits until it has reached its server.
