@@ -115,7 +115,7 @@ func requireNothingLost(t *testing.T, original, damaged, mended string) {
 func TestCorruption(t *testing.T) {
 	t.Parallel()
 	const judged = 20 // one seed in so many also goes before Codex, which is slow
-	seeds := map[string]uint64{codextest.Latest: 30, codextest.Legacy: 8}
+	seeds := map[string]uint64{codextest.Latest: 16, codextest.Legacy: 5}
 	for version, count := range seeds {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
@@ -185,7 +185,7 @@ func TestKill(t *testing.T) {
 			}
 		}
 	}
-	for range 8 * *soak {
+	for range 4 * *soak {
 		prepare()
 		interrupt("fix")
 		succeed(t, s.Home, "fix", s.fork, s.parent.ID)

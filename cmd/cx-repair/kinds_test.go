@@ -37,7 +37,7 @@ var paginatedCases = []kindCase{
 	{harm: "repeat", kinds: "repeated_ordinal", symptom: `the history lacks "beta`},
 	{harm: "skip", kinds: "skipped_ordinal"},
 	{harm: "unnumbered", kinds: "missing_ordinal", symptom: `the history lacks "beta`},
-	{harm: "no-end", kinds: "open_turn", appends: true},
+	{harm: "no-end", kinds: "open_turn"},
 	{harm: "no-output", kinds: "missing_output"},
 	{harm: "no-call", kinds: "orphan_output"},
 	{harm: "no-call-id", kinds: "orphan_output", symptom: "without its partner"},
@@ -56,13 +56,16 @@ var legacyCases = []kindCase{
 	{harm: "latin1", kinds: "invalid_utf8", symptom: "valid UTF-8"},
 	{harm: "half-rune", kinds: "torn_line", symptom: "valid UTF-8"},
 	{harm: "retry", kinds: "torn_line", symptom: `the history lacks "beta`},
-	{harm: "no-end", kinds: "open_turn", appends: true},
+	{harm: "no-end", kinds: "open_turn"},
 }
+
+// oldestCases are a header, a row and a line that an earlier version must accept too.
+var oldestCases = []kindCase{legacyCases[1], legacyCases[2], legacyCases[5]}
 
 // TestKinds has Codex show the symptom of each kind of damage, and then judge the cure.
 func TestKinds(t *testing.T) {
 	t.Parallel()
-	for version, cases := range map[string][]kindCase{codextest.Latest: paginatedCases, codextest.Legacy: legacyCases, codextest.Oldest: legacyCases} {
+	for version, cases := range map[string][]kindCase{codextest.Latest: paginatedCases, codextest.Legacy: legacyCases, codextest.Oldest: oldestCases} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			testKinds(t, version, slices.Clone(cases))

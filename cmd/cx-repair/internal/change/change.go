@@ -202,9 +202,11 @@ func (c *Change) Discard() error {
 	if err := c.removeStaged(); err != nil {
 		return err
 	}
-	// The log goes first: without it, what is left counts as a change that never began.
-	if err := removeIfThere(c.log().Path); err != nil {
-		return err
+	// The log goes last: it is how the next run finds what a kill has left.
+	for _, f := range c.Files {
+		if err := removeIfThere(c.Backup(f).Path); err != nil {
+			return err
+		}
 	}
 	return os.RemoveAll(c.Dir)
 }

@@ -106,7 +106,7 @@ func create(path string, like fs.FileInfo, write func(*os.File) error) error {
 	}
 	defer out.Close()
 	if err := write(out); err != nil {
-		return err
+		return errors.Join(err, os.Remove(path)) // at once, since the disk may be full
 	}
 	if stat, ok := like.Sys().(*syscall.Stat_t); ok {
 		_ = out.Chown(int(stat.Uid), int(stat.Gid)) // matters only for root, who may

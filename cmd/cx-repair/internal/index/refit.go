@@ -215,6 +215,14 @@ func (r *refit) realtimeItems() error {
 		return err
 	}
 	from := r.layout.End.Ordinal
+	lost, err := collect(r.tx, func(row *Row) []any { return []any{&row.Item, &row.Millis, &row.JSON} },
+		"SELECT item_id, created_at_ms, item_json FROM thread_realtime_items WHERE thread_id = ? AND rollout_ordinal >= ?", r.id, from)
+	if err == nil && len(lost) > 0 {
+		err = r.save(lost)
+	}
+	if err != nil {
+		return err
+	}
 	if r.renumbered {
 		from = 0
 	}

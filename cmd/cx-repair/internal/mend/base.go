@@ -68,6 +68,9 @@ func findBase(ctx context.Context, parent rollout.File, fork rollout.Header) (*r
 			break
 		} else if numbered {
 			found = &rollout.Base{ID: fork.Base.ID, EndOrdinal: ordinal + 1, EndOffset: piece.End}
+			if !piece.Finished && !piece.Salvaged {
+				found.EndOffset++ // the newline, which the parent is to get back
+			}
 		}
 	}
 	return found, nil

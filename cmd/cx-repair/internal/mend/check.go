@@ -61,6 +61,9 @@ func (w *Workshop) examineAll(ctx context.Context, target Target, weigh bool) (e
 		if exams[i], err = w.examine(ctx, p, weigh && p.limit == rollout.End); err != nil {
 			return nil, err
 		}
+		if base := exams[i].base; i > 0 && base != nil && base.ID == exams[i-1].ID && exams[i-1].part.limit != rollout.End {
+			exams[i-1].part.limit = base.EndOffset // the header's own offset may be stale
+		}
 	}
 	return exams, nil
 }

@@ -1,16 +1,19 @@
 package mend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"cx/cmd/cx-repair/internal/index"
 	"cx/cmd/cx-repair/internal/survey"
+	"cx/lib/fault"
 	"cx/lib/rollout"
 )
 
@@ -114,7 +117,44 @@ func (w *Workshop) examineSurroundings(ctx context.Context, e *exam) error {
 	} else if complete && e.part.current {
 		e.examineListing()
 	}
+	if e.indexed() && w.indexesAnotherCopy(e) {
+		return fault.Refused.Errorf("Codex's index describes %s, and %s is a second copy; to work on that, move it out of every Codex home and give its path", listing.Path, e.Path)
+	}
 	return nil
+}
+
+// indexesAnotherCopy reports whether a refit would make the index wrong for the file that Codex uses.
+// A copy of a whole home names the original's files too, but has an index of its own.
+func (w *Workshop) indexesAnotherCopy(e *exam) bool {
+	if e.listing == nil || !exists(e.listing.Path) || sameFile(filepath.Dir(e.listing.Path), filepath.Dir(e.Path)) {
+		return false
+	}
+	if other, inHome := (rollout.File{Path: e.listing.Path}).Home(); inHome && !sameFile(string(other), string(w.home)) {
+		return sameFile(index.Of(other).HistoryPath(), w.databases.HistoryPath())
+	}
+	return e.listed()
+}
+
+// listed reports whether Codex's list names this file of the thread. That is the current
+// one, unless a revert was cut short after it had made the next.
+func (e *exam) listed() bool {
+	if e.listing == nil {
+		return false
+	}
+	file, _ := rollout.ParsePath(e.listing.Path)
+	return file.ID == e.ID
+}
+
+// refuseIfListed keeps a file that lies outside the home from being mended alone if Codex uses it there.
+func (w *Workshop) refuseIfListed(ctx context.Context, e *exam) error {
+	if !e.part.stray || !e.Header.Paginated {
+		return nil
+	}
+	listing, _, _ := w.databases.Listing(ctx, cmp.Or(e.Header.Thread, e.NamedThread)) // a copy needs no database
+	if listing == nil || !sameFile(listing.Path, e.Path) {
+		return nil
+	}
+	return fault.Refused.Errorf("Codex uses %s, and has indexed it; move it into %s under its first name, and try again", e.Path, w.home.Path(rollout.LiveFolder))
 }
 
 func (e *exam) examineIndex() {

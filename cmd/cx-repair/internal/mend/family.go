@@ -45,7 +45,7 @@ func (f *family) dependants(ctx context.Context, parent *exam) ([]*exam, error) 
 	if forks, known := f.forksOf[parent]; known || !parent.indexed() {
 		return forks, nil
 	}
-	files, err := f.forks(parent.ID)
+	files, err := f.possibleForks(parent.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (f *family) dependants(ctx context.Context, parent *exam) ([]*exam, error) 
 			}
 		}
 	}
-	for _, e := range f.examined { // also one whose lost header is about to be rebuilt
+	for _, e := range f.examined {
 		if e.base != nil && e.base.ID == parent.ID && e != parent {
 			f.forksOf[parent] = append(f.forksOf[parent], e)
 		}
@@ -74,7 +74,7 @@ func (f *family) examineFork(ctx context.Context, file rollout.File) error {
 	if err != nil {
 		return err
 	}
-	if e.Records == 0 {
+	if e.Records == 0 && f.bases[file.ID] != "" {
 		return fault.Refused.Errorf("%s continues this thread and cannot be read; restore it or move it away first", file.Path)
 	}
 	e.part.limit = 0 // the target inherits none of it
@@ -111,7 +111,7 @@ func (f *family) treat(ctx context.Context, e *exam, base *rollout.Base, moved m
 	if mode := e.Meta.Text("history_mode"); mode != "" && mode != "legacy" && mode != "paginated" {
 		return fault.Refused.Errorf("this cx does not know the format of %s, %q; update cx", e.Path, mode)
 	}
-	if err := f.ownSettled(ctx, e.part); err != nil {
+	if err := cmp.Or(f.refuseIfListed(ctx, e), f.ownSettled(ctx, e.part)); err != nil {
 		return err
 	}
 	if !change.Unchanged(e.Path, e.Info) {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"slices"
 
 	"cx/cmd/cx-repair/internal/index"
 	"cx/cmd/cx-repair/internal/survey"
+	"cx/lib/address"
+	"cx/lib/needle"
 	"cx/lib/rollout"
 )
 
@@ -61,48 +64,77 @@ func (w *Workshop) explainLostHeader(ctx context.Context, e *exam) {
 	i := slices.IndexFunc(e.Faults, func(f survey.Fault) bool { return f.Kind == survey.LostHeader })
 	switch {
 	case i < 0:
-	case e.Thread == "" && e.NamedThread == "":
+	case cmp.Or(e.Thread, e.NamedThread) == "":
 		e.Faults[i].Detail += ", and nothing tells which thread it is; give it back its name, rollout-TIME-ID.jsonl"
 		for i := range e.Faults {
 			e.Faults[i].Cure = survey.None
 		}
 	case !e.Header.Paginated || e.FirstOrdinal <= 1 || e.history.BeginsAtZero():
-	case w.inferBase(ctx, e):
+	case w.relink(ctx, e):
 		e.Faults[i].Detail += "; it continues the file of " + e.base.ID
 	default:
 		e.Faults[i].Detail += "; if it was a fork, its link to the parent's history is lost with it"
 	}
 }
 
+// relink finds the place that a file with a lost header continues, and reports whether there is one.
+func (w *Workshop) relink(ctx context.Context, e *exam) bool {
+	if e.base = remainingBase(e); e.base == nil {
+		e.base = w.inferBase(ctx, e)
+	}
+	if e.base == nil || e.part.stray {
+		return e.base != nil
+	}
+	// If the parent is out of reach, the link is kept all the same, for the day that it is restored.
+	if parent, err := rollout.FindID(w.home, e.base.ID); err == nil {
+		found, _ := findBase(ctx, parent, rollout.Header{Base: e.base})
+		if e.base = cmp.Or(found, e.base); parent.Thread != e.Thread {
+			e.Header.ForkedFrom = parent.Thread
+		}
+	}
+	return true
+}
+
+// remainingBase returns the link if it has survived in what is left of a torn header.
+func remainingBase(e *exam) *rollout.Base {
+	const key = `"history_base":` // cannot stand inside a string, where quotes are escaped
+	content, err := rollout.Open(e.File)
+	if err != nil {
+		return nil
+	}
+	defer content.Close()
+	at, err := content.Search(0, e.FirstOffset, needle.Exact(key))
+	if at < 0 || err != nil {
+		return nil
+	}
+	var base historyBase
+	at += int64(len(key))
+	if json.NewDecoder(io.NewSectionReader(content, at, e.FirstOffset-at)).Decode(&base) != nil || !address.IsID(base.ID) || base.EndOrdinal <= 0 || base.EndOrdinal >= e.FirstOrdinal {
+		return nil
+	}
+	return (*rollout.Base)(&base)
+}
+
 // inferBase looks for the one place in Codex's index that the file can continue:
 // it has the header's ordinal, is older, and is in a thread that began with the same message.
-func (w *Workshop) inferBase(ctx context.Context, e *exam) bool {
+func (w *Workshop) inferBase(ctx context.Context, e *exam) *rollout.Base {
 	ordinal := e.FirstOrdinal - 1
 	boundaries, err := w.databases.Boundaries(ctx, ordinal)
 	if err != nil || e.listing == nil {
-		return false
+		return nil
 	}
-	var parent rollout.File
 	boundaries = slices.DeleteFunc(boundaries, func(b index.Boundary) bool {
 		file, err := rollout.FindID(w.home, b.ID)
 		if err != nil || b.ID >= e.ID {
 			return true
 		}
 		listing, _, _ := w.databases.Listing(ctx, file.Thread) // without a row, it is no candidate
-		if listing == nil || listing.Preview != e.listing.Preview || listing.Cwd != e.listing.Cwd {
-			return true
-		}
-		parent = file
-		return false
+		return listing == nil || listing.Preview != e.listing.Preview || listing.Cwd != e.listing.Cwd
 	})
 	if len(boundaries) != 1 {
-		return false
+		return nil
 	}
-	if parent.Thread != e.Thread {
-		e.Header.ForkedFrom = parent.Thread
-	}
-	e.base = &rollout.Base{ID: parent.ID, EndOrdinal: ordinal, EndOffset: boundaries[0].Offset}
-	return true
+	return &rollout.Base{ID: boundaries[0].ID, EndOrdinal: ordinal, EndOffset: boundaries[0].Offset}
 }
 
 // row returns what Codex's list should say of the thread.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"cx/lib/fault"
 	"cx/lib/record"
 	"cx/lib/rollout"
 )
@@ -13,8 +14,14 @@ import (
 func (w *Workshop) Slim(ctx context.Context, target Target, dryRun bool) (*Report, error) {
 	var freeable int64
 	decide := func(f *family, exams []*exam) (_ bool, err error) {
-		freeable, err = f.chooseSlimming(ctx, exams)
-		return freeable > 0, err
+		if freeable, err = f.chooseSlimming(ctx, exams); freeable == 0 || err != nil {
+			return false, err
+		}
+		// Without a file's header, it is not known what the next request takes from the others.
+		if i := slices.IndexFunc(exams, func(e *exam) bool { return !e.Header.Found }); i >= 0 {
+			return false, fault.Refused.Errorf("%s has no header that can be read; see cx-repair check, and mend it first", exams[i].Path)
+		}
+		return true, nil
 	}
 	if !dryRun {
 		report, err := w.work(ctx, "slim", target, decide)
@@ -81,14 +88,4 @@ func (f *family) ends(ctx context.Context, e *exam, ancestors []*exam) (ends []i
 		}
 	}
 	return ends, nil
-}
-
-// listed reports whether Codex's list names this file of the thread, as it does
-// if a revert was cut short after it had made the next one.
-func (e *exam) listed() bool {
-	if e.listing == nil {
-		return false
-	}
-	file, _ := rollout.ParsePath(e.listing.Path)
-	return file.ID == e.ID
 }

@@ -164,8 +164,25 @@ func (w *Workshop) files() ([]rollout.File, error) {
 }
 
 // forks returns the files that continue a file: those of its forks and its reverts.
-// Only their headers tell, so each header of the home is read once.
 func (w *Workshop) forks(id string) ([]rollout.File, error) {
+	files, err := w.readBases()
+	return slices.DeleteFunc(files, func(f rollout.File) bool { return w.bases[f.ID] != id }), err
+}
+
+// possibleForks is forks, with the younger files whose first line does not say what they continue.
+func (w *Workshop) possibleForks(id string) ([]rollout.File, error) {
+	files, err := w.readBases()
+	return slices.DeleteFunc(files, func(f rollout.File) bool {
+		if base, read := w.bases[f.ID]; read {
+			return base != id
+		}
+		_, timed := rollout.Born(f.ID) // the ids of the versions that link files begin with their time
+		return !timed || f.ID <= id
+	}), err
+}
+
+// readBases returns the files of the home, and reads each one's header once.
+func (w *Workshop) readBases() ([]rollout.File, error) {
 	files, err := w.files()
 	if err != nil {
 		return nil, err
@@ -188,7 +205,7 @@ func (w *Workshop) forks(id string) ([]rollout.File, error) {
 			w.bases[r.id] = ""
 		}
 	}
-	return slices.DeleteFunc(files, func(f rollout.File) bool { return w.bases[f.ID] != id }), nil
+	return files, nil
 }
 
 func headerOf(file rollout.File) (rollout.Header, error) {

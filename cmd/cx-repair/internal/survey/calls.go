@@ -31,6 +31,22 @@ type orphan struct {
 	offset int64
 }
 
+// unasked are the outputs with a name and no call, which Codex writes on purpose, as for
+// a message from another thread. The model is sent them, but some providers refuse that.
+type unasked struct {
+	outputs  []orphan // since the last compaction
+	accepted string   // the latest provider that has answered a request with one
+	failed   bool     // the latest turn ended in an error
+}
+
+// refused returns the outputs if there is reason to think that they stop the thread.
+func (u *unasked) refused(provider string) []orphan {
+	if !u.failed || provider == "openai" || provider == u.accepted {
+		return nil
+	}
+	return u.outputs
+}
+
 // toolOutput is what Codex itself sends in place of a missing output.
 type toolOutput struct {
 	Type   string `json:"type"`
@@ -55,7 +71,11 @@ func (c *calls) interrupt(offset int64) {
 }
 
 func (s *surveyor) responseItem(piece *scan.Piece) {
-	switch kind := piece.Record.Payload.Get("type"); {
+	kind := piece.Record.Payload.Get("type")
+	if len(s.unasked.outputs) > 0 && (kind.Is("function_call") || kind.Is("custom_tool_call") || piece.Record.Payload.Get("role").Is("assistant")) {
+		s.unasked.accepted = s.provider()
+	}
+	switch {
 	case kind.Is("function_call"), kind.Is("local_shell_call"):
 		s.call(piece, functionOutput)
 	case kind.Is("custom_tool_call"):
@@ -85,9 +105,9 @@ func (s *surveyor) output(piece *scan.Piece) {
 		delete(c.waiting, string(id.View()))
 	case id.IsText() && (c.seen.has(id.Text()) || id.Is("")): // some providers give calls no id
 	case s.inherited || s.Header.Base != nil && c.turn == 0: // the last may answer the parent's call
-	case !id.IsText() && named && s.provider() == "openai":
-		// Codex writes these on purpose, and only other providers refuse them.
-	case !id.Present() && !named && s.adopt(piece):
+	case !id.IsText() && named:
+		s.unasked.outputs = append(s.unasked.outputs, orphan{offset: piece.Start})
+	case !id.Present() && s.adopt(piece):
 	default:
 		c.orphans = append(c.orphans, orphan{id.Text(), piece.Start})
 	}
@@ -108,7 +128,7 @@ func (s *surveyor) adopt(piece *scan.Piece) bool {
 
 func (s *surveyor) answerCalls() {
 	c := &s.calls
-	for _, orphan := range c.orphans {
+	for _, orphan := range slices.Concat(c.orphans, s.unasked.refused(s.provider())) {
 		if c.waiting[orphan.id] != nil { // the output merely came first
 			delete(c.waiting, orphan.id)
 			continue

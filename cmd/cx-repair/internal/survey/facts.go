@@ -11,6 +11,7 @@ import (
 type Facts struct {
 	Began        string // the timestamp of the first record
 	Latest       []byte // that of the last
+	FirstOffset  int64
 	FirstOrdinal int64
 	NextOrdinal  int64
 	NamedThread  string

@@ -41,12 +41,12 @@ func (s *Space) ContextStart(end int64) (offset int64, compacted bool) {
 }
 
 func (s *surveyor) compacted(piece *scan.Piece) {
-	s.turns.replayed = piece.Start
 	s.calls.interrupt(piece.Start)
 	// Without a replacement, Codex makes one from the messages before.
 	history := piece.Record.Payload.Get("replacement_history")
 	if history.Present() {
 		s.compactions = append(s.compactions, compaction{piece.Start, s.userTurns})
+		s.unasked.outputs = nil
 	}
 	for item := range history.Elements() {
 		if id := item.Get("call_id"); id.IsText() {

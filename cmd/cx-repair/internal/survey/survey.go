@@ -102,6 +102,7 @@ type surveyor struct {
 	ordinals ordinals
 	turns    turns
 	calls    calls
+	unasked  unasked
 }
 
 func (s *surveyor) piece(piece *scan.Piece) error {
@@ -152,13 +153,14 @@ func (s *surveyor) line(line *scan.Piece) {
 func (s *surveyor) first(piece *scan.Piece) {
 	record := piece.Record
 	s.Header, s.Began = s.HeaderOf(record), record.Top.Text("timestamp")
+	s.FirstOffset = piece.Start
 	s.FirstOrdinal, _ = record.Ordinal()
 	switch id := record.Payload.Text("id"); {
 	case scan.IsFirstFormat(record):
 		s.Header.Found = true
-	case s.Header.Found && !s.Header.Paginated && address.IsID(id) && id < s.Thread:
-		// The second line of a legacy fork is its parent's header.
-		s.Header.Found, s.Header.ForkedFrom = false, id
+	case s.Header.Found && address.IsID(id) && id < s.Thread:
+		// The second line of a legacy fork, or of a sub-agent's file, is its parent's header.
+		s.Header = rollout.Header{Thread: s.Thread, ForkedFrom: id, Paginated: s.Header.Paginated}
 	case s.Header.Found:
 		s.Meta = rollout.Parse(rollout.Line{Bytes: bytes.Clone(record.Bytes)}).Payload
 		s.ownFrom = s.Meta.Get("subagent_history_start_ordinal").Int()
@@ -190,9 +192,9 @@ func (s *surveyor) record(piece *scan.Piece, counts bool) {
 
 func (s *surveyor) finish() {
 	if !s.anyTyped {
-		s.Records, s.Faults = 0, []Fault{{Kind: NoRecords, Detail: "the file holds no record"}}
+		s.Records, s.Faults = 0, []Fault{{Kind: NoRecords, Recent: true, Detail: "the file holds no record"}}
 		if s.Size == 0 {
-			s.Faults[0] = Fault{Kind: EmptyFile, Detail: "the file is empty"}
+			s.Faults[0] = Fault{Kind: EmptyFile, Recent: true, Detail: "the file is empty"}
 		}
 		return
 	}

@@ -16,7 +16,6 @@ type turns struct {
 	latest    *openTurn // the one that started last, open or not
 	named     string    // the turn of the latest item
 	reviewing bool
-	replayed  int64 // the offset of the last compaction or rollback
 }
 
 type openTurn struct {
@@ -43,17 +42,18 @@ func (s *surveyor) event(piece *scan.Piece, counts bool) {
 	case kind.Is("item_completed"):
 		s.item(piece, counts)
 	case kind.Is("task_started"), kind.Is("turn_started"):
-		s.mark(piece, counts, false)
-		s.startTurn(piece)
+		if s.mark(piece, counts, false); !s.turns.known.has(payload.Text("turn_id")) {
+			s.openTurn(piece)
+		}
 	case kind.Is("task_complete"), kind.Is("turn_complete"), kind.Is("turn_aborted"):
 		s.mark(piece, counts, true)
 		s.endTurn(payload.Text("turn_id"))
+		s.unasked.failed = payload.Get("error").Present()
 	case kind.Is("user_message"):
 		s.userMessage(payload.Get("message"))
 	case kind.Is("entered_review_mode"), kind.Is("exited_review_mode"):
 		s.turns.reviewing = true
 	case kind.Is("thread_rolled_back"):
-		s.turns.replayed = piece.Start
 		s.rollBack(payload.Get("num_turns").Int())
 	case kind.Is("thread_settings_applied"):
 		s.Provider = cmp.Or(payload.Get("thread_settings", "model_provider_id").Text(), s.Provider)
@@ -87,12 +87,6 @@ func (s *surveyor) item(piece *scan.Piece, counts bool) {
 	}
 	if counts && s.Items {
 		s.Layout.AddItem(s.turns.named, item.Text("id"), s.Layout.End.Ordinal-1)
-	}
-}
-
-func (s *surveyor) startTurn(piece *scan.Piece) {
-	if !s.turns.known.has(piece.Record.Payload.Text("turn_id")) {
-		s.openTurn(piece)
 	}
 }
 
@@ -137,9 +131,9 @@ func (s *surveyor) closeTurns() {
 			continue
 		}
 		fault := Fault{Kind: OpenTurn, Offset: turn.offset, Cure: Append, Recent: turn.recent, Detail: "turn " + turn.end.Turn + " has no end"}
-		// Codex replays a legacy file backwards, and takes all between an end and its start
-		// for one turn. With a compaction or a rollback among it, the model could lose its context.
-		if !s.Header.Paginated && s.turns.replayed > turn.next {
+		// Codex takes all between a turn's start and its end for that turn, when it forks and when
+		// it rebuilds the model's context. So the end must come before the next turn.
+		if turn.next != rollout.End {
 			fault.Cure = Rewrite
 		}
 		s.fault(fault)
