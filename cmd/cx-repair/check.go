@@ -25,7 +25,8 @@ func (c *checkCommand) Run(ctx context.Context, tool *cli.Tool) error {
 			return err
 		}
 		used := spaceOf(target, report)
-		if total.add(used); used.Images+used.Outputs == 0 {
+		total.add(used)
+		if used.Images+used.Outputs == 0 {
 			return nil
 		}
 		return tool.Out.Write(used)
@@ -44,7 +45,8 @@ type tally struct {
 }
 
 func (t *tally) print(target mend.Target, report *mend.Report) error {
-	if t.threads++; len(report.Damage) > 0 {
+	t.threads++
+	if len(report.Damage) > 0 {
 		t.affected++
 	}
 	t.damaged = t.damaged || slices.ContainsFunc(report.Damage, func(d *record.Damage) bool { return !d.Fixed })

@@ -11,6 +11,7 @@ import (
 
 	"cx/lib/fault"
 	"cx/lib/rollout"
+	"cx/lib/store"
 )
 
 // Commit backs up every file, and then decides that the change will happen, unless
@@ -24,7 +25,7 @@ func (c *Change) Commit(ctx context.Context, lastCheck func() error) error {
 		folders = append(folders, filepath.Dir(f.Staged))
 	}
 	for _, folder := range folders {
-		if err := syncFolder(folder); err != nil {
+		if err := store.SyncDir(folder); err != nil {
 			return err
 		}
 	}
@@ -107,7 +108,7 @@ func (f *File) install() error {
 	if err := os.Rename(f.Staged, target); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(target))
+	return store.SyncDir(filepath.Dir(target))
 }
 
 // appendFile adds a few lines in one write, and takes them back if that fails.
@@ -131,15 +132,6 @@ func appendFile(from, to string) error {
 	return errors.Join(os.Chtimes(to, was.ModTime(), was.ModTime()), out.Sync())
 }
 
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
-}
-
 // Resume installs what a committed change had not installed when it was killed.
 // Codex may have run since, so now lists where each of its files is by now, with
 // an empty path for one that is gone. If no file was installed yet, Resume leaves
@@ -151,7 +143,8 @@ func (c *Change) Resume(ctx context.Context, now []rollout.File) (begun bool, er
 		if err != nil {
 			return false, err
 		}
-		if begun = begun || !old; old {
+		begun = begun || !old
+		if old {
 			waiting[f] = now[i]
 		}
 	}

@@ -115,7 +115,8 @@ func (d *database) read(ctx context.Context, query func(*sql.Tx) error) error {
 	}
 	if d.reader == nil {
 		options := "mode=ro"
-		if d.frozen = nil; noLog != nil {
+		d.frozen = nil
+		if noLog != nil {
 			options, d.frozen = "mode=ro&immutable=1", info
 		}
 		if d.reader, err = d.open(options); err != nil {
@@ -156,7 +157,8 @@ func (d *database) known(ctx context.Context) error {
 	names, _ := filepath.Glob(filepath.Join(d.folder, d.name+"_*.sqlite"))
 	for _, name := range names {
 		var generation int
-		if _, _ = fmt.Sscanf(filepath.Base(name), d.name+"_%d", &generation); generation > d.generation {
+		_, _ = fmt.Sscanf(filepath.Base(name), d.name+"_%d", &generation)
+		if generation > d.generation {
 			return unknownSchema(name, "it is of a later generation")
 		}
 	}

@@ -53,16 +53,6 @@ func readHistory(tx *sql.Tx, id string) (history History, err error) {
 // Turns returns the number of turns in the index.
 func (h History) Turns() int { return len(h.turns) }
 
-// TurnsNotIn counts the turns that the index holds and a file does not.
-func (h History) TurnsNotIn(layout *Layout) (n int) {
-	for _, row := range h.turns {
-		if layout.Turns[row.id] == nil {
-			n++
-		}
-	}
-	return n
-}
-
 // Misfit says how the index contradicts a file's turns, or returns "" if it does
 // not. An index that has merely not read all of the file yet fits.
 func (h History) Misfit(layout *Layout) string {

@@ -104,7 +104,8 @@ func (d *Databases) List(ctx context.Context, l Listing) error {
 		var names, updates []string
 		var values []any
 		for _, c := range slices.DeleteFunc(columns, func(c column) bool { return !slices.Contains(present, c.name) }) {
-			if names, values = append(names, c.name), append(values, c.value); c.update != "" {
+			names, values = append(names, c.name), append(values, c.value)
+			if c.update != "" {
 				updates = append(updates, strings.ReplaceAll(c.update, "$", c.name))
 			}
 		}

@@ -152,7 +152,8 @@ func (r *refit) removeItems(rowIDs []int64) error {
 			return err
 		}
 		r.exec("DELETE FROM thread_items"+whereRow, rowID)
-		if batch, size = append(batch, row), size+len(row.JSON); size > batchBytes || i == len(rowIDs)-1 {
+		batch, size = append(batch, row), size+len(row.JSON)
+		if size > batchBytes || i == len(rowIDs)-1 {
 			if err := r.save(batch); err != nil {
 				return err
 			}

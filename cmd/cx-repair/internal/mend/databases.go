@@ -107,7 +107,8 @@ func (r *rereader) connect(ctx context.Context, private bool) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if r.client, err = appserver.Connect(ctx, r.home, ""); private && errors.Is(err, appserver.ErrNoServer) {
+	r.client, err = appserver.Connect(ctx, r.home, "")
+	if private && errors.Is(err, appserver.ErrNoServer) {
 		r.client, err = appserver.StartPrivate(ctx, r.home)
 	}
 	return err

@@ -112,7 +112,8 @@ func (w *Workshop) examineSurroundings(ctx context.Context, e *exam) error {
 		}
 	}
 	listing, complete, err := w.databases.Listing(ctx, e.Thread)
-	if e.listing = listing; err != nil {
+	e.listing = listing
+	if err != nil {
 		w.couldNotLook(err)
 	} else if complete && e.part.current {
 		e.examineListing()

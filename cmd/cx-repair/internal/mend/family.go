@@ -142,7 +142,8 @@ func (f *family) rewrite(ctx context.Context, r *rewrite) error {
 	bases := make([]*rollout.Base, len(forks))
 	for i, fork := range forks {
 		// A live fork will stop the change, so find that out before the long part.
-		if bases[i] = new(*fork.base); fork.base.EndOffset > r.firstEdit() {
+		bases[i] = new(*fork.base)
+		if fork.base.EndOffset > r.firstEdit() {
 			if err := f.own(ctx, fork.part); err != nil {
 				return err
 			}

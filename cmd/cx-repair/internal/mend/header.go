@@ -50,7 +50,8 @@ func (e *exam) rebuiltHeader(base *rollout.Base) sessionMeta {
 	} else if e.listing != nil {
 		meta.Timestamp = listed.Created.UTC().Format(timeLayout)
 	}
-	if meta.Source = []byte(listed.Source); listed.Source != "" && !json.Valid(meta.Source) {
+	meta.Source = []byte(listed.Source)
+	if listed.Source != "" && !json.Valid(meta.Source) {
 		meta.Source, _ = json.Marshal(listed.Source) // a string always encodes
 	}
 	if e.Header.Paginated {
@@ -79,7 +80,8 @@ func (w *Workshop) explainLostHeader(ctx context.Context, e *exam) {
 
 // relink finds the place that a file with a lost header continues, and reports whether there is one.
 func (w *Workshop) relink(ctx context.Context, e *exam) bool {
-	if e.base = remainingBase(e); e.base == nil {
+	e.base = remainingBase(e)
+	if e.base == nil {
 		e.base = w.inferBase(ctx, e)
 	}
 	if e.base == nil || e.part.stray {
@@ -88,7 +90,8 @@ func (w *Workshop) relink(ctx context.Context, e *exam) bool {
 	// If the parent is out of reach, the link is kept all the same, for the day that it is restored.
 	if parent, err := rollout.FindID(w.home, e.base.ID); err == nil {
 		found, _ := findBase(ctx, parent, rollout.Header{Base: e.base})
-		if e.base = cmp.Or(found, e.base); parent.Thread != e.Thread {
+		e.base = cmp.Or(found, e.base)
+		if parent.Thread != e.Thread {
 			e.Header.ForkedFrom = parent.Thread
 		}
 	}

@@ -106,13 +106,15 @@ func refuseIfOpen(ctx context.Context, file rollout.File) error {
 // live reports whether a process was writing the file while it was examined, or is now.
 func (w *Workshop) live(ctx context.Context, e *exam) (live bool, err error) {
 	if !e.part.stray {
-		if live, err = rollout.Owned(ctx, w.home, e.Thread); live || err != nil {
+		live, err = rollout.Owned(ctx, w.home, e.Thread)
+		if live || err != nil {
 			return live, err
 		}
 	}
 	if !e.indexed() {
 		holders, err := procs.Holders(ctx, e.Path)
-		if live = slices.ContainsFunc(holders, func(h procs.Holder) bool { return h.Writes }); live || err != nil {
+		live = slices.ContainsFunc(holders, func(h procs.Holder) bool { return h.Writes })
+		if live || err != nil {
 			return live, err
 		}
 	}

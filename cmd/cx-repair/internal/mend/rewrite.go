@@ -139,7 +139,8 @@ func (r *rewrite) record(piece *scan.Piece) error {
 	if err := r.insertBefore(piece.Start); err != nil {
 		return err
 	}
-	if r.passCuts(piece.Start); r.Dropped[piece.Start] {
+	r.passCuts(piece.Start)
+	if r.Dropped[piece.Start] {
 		return nil
 	}
 	splices, err := r.splices(piece)

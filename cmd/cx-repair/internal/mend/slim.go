@@ -14,7 +14,8 @@ import (
 func (w *Workshop) Slim(ctx context.Context, target Target, dryRun bool) (*Report, error) {
 	var freeable int64
 	decide := func(f *family, exams []*exam) (_ bool, err error) {
-		if freeable, err = f.chooseSlimming(ctx, exams); freeable == 0 || err != nil {
+		freeable, err = f.chooseSlimming(ctx, exams)
+		if freeable == 0 || err != nil {
 			return false, err
 		}
 		// Without a file's header, it is not known what the next request takes from the others.

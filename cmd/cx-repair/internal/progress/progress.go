@@ -44,7 +44,8 @@ func Begin(ctx context.Context, label string, total int64) *Pass {
 
 // At notes that the pass has reached an offset. It fails once the context has ended.
 func (p *Pass) At(offset int64) error {
-	if p.done = offset; p.done-p.asked < step {
+	p.done = offset
+	if p.done-p.asked < step {
 		return nil
 	}
 	p.asked = p.done

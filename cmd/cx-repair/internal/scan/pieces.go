@@ -67,7 +67,8 @@ func (s *splitter) split(content *rollout.Content) (err error) {
 }
 
 func (s *splitter) emit(piece Piece) error {
-	if s.piece = piece; !s.yield(&s.piece, nil) {
+	s.piece = piece
+	if !s.yield(&s.piece, nil) {
 		return errStopped
 	}
 	return nil

@@ -44,7 +44,8 @@ func (r *Reader) peek(span Span) ([]byte, error) {
 			r.window = make([]byte, windowSize)
 		}
 		n, err := r.ReadAt(r.window[:windowSize], span.Start)
-		if r.window, r.start = r.window[:n], span.Start; n == 0 && errors.Is(err, io.EOF) {
+		r.window, r.start = r.window[:n], span.Start
+		if n == 0 && errors.Is(err, io.EOF) {
 			return nil, fmt.Errorf("%s became shorter while it was read", r.Path)
 		} else if n == 0 {
 			return nil, err

@@ -93,7 +93,8 @@ func (l *lexer) next() (*Token, error) {
 		l.path, l.objects, l.wantKey = l.path[:depth], l.objects[:depth], false
 		t.Path = l.path
 	case String:
-		if err = l.text(); err == nil && l.wantKey {
+		err = l.text()
+		if err == nil && l.wantKey {
 			l.path[depth-1], l.wantKey = string(t.Head[:min(len(t.Head), longestKey)]), false
 			return nil, nil
 		}
@@ -120,7 +121,8 @@ func (l *lexer) text() error {
 			content, escaped = data[:len(content)+1], false
 		}
 		head = append(head, content[:min(len(content), HeadSize-len(head))]...)
-		if l.rest.Start += int64(len(content)); closed {
+		l.rest.Start += int64(len(content))
+		if closed {
 			l.rest.Start++
 			break
 		}

@@ -53,7 +53,8 @@ func (s *source) Read(p []byte) (int, error) {
 	const shortestRun = 1 << 10
 	for s.rest.Len() > 0 {
 		var data []byte
-		if data, s.err = s.reader.peek(s.rest); s.err != nil {
+		data, s.err = s.reader.peek(s.rest)
+		if s.err != nil {
 			return 0, s.err
 		}
 		data = data[:min(len(data), len(p))]

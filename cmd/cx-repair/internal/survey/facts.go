@@ -43,13 +43,15 @@ func Stored(value rollout.Value) string {
 }
 
 func (s *surveyor) userMessage(text rollout.Value) {
-	if s.userTurn(); s.FirstMessage == "" {
+	s.userTurn()
+	if s.FirstMessage == "" {
 		s.FirstMessage = text.Text()
 	}
 }
 
 func (s *surveyor) userItem(item rollout.Value) {
-	if s.userTurn(); s.FirstMessage != "" {
+	s.userTurn()
+	if s.FirstMessage != "" {
 		return
 	}
 	for part := range item.Get("content").Elements() {

@@ -49,7 +49,8 @@ func (s *surveyor) ordinal(piece *scan.Piece) (counts bool, err error) {
 	if ordinal < s.ownFrom {
 		s.OwnFrom++
 	}
-	if counts = piece.Legible() && piece.Finished && ordinal >= s.Layout.End.Ordinal; counts {
+	counts = piece.Legible() && piece.Finished && ordinal >= s.Layout.End.Ordinal
+	if counts {
 		s.Layout.End.Ordinal = ordinal + 1
 	}
 	return counts && ordinal >= s.ownFrom, nil

@@ -113,14 +113,16 @@ func (s *surveyor) piece(piece *scan.Piece) error {
 		return nil
 	}
 	s.anyTyped = s.anyTyped || piece.Record.Payload.Present() || scan.IsFirstFormat(piece.Record)
-	if s.Records++; s.Records == 1 {
+	s.Records++
+	if s.Records == 1 {
 		s.first(piece)
 	}
 	if stamp := piece.Record.Top.Get("timestamp"); stamp.IsText() {
 		s.Latest = append(s.Latest[:0], stamp.View()...)
 	}
 	counts, err := s.ordinal(piece)
-	if s.afterLoss = false; err != nil || s.Dropped[piece.Start] {
+	s.afterLoss = false
+	if err != nil || s.Dropped[piece.Start] {
 		return err
 	}
 	s.record(piece, counts)

@@ -42,7 +42,8 @@ func (s *surveyor) event(piece *scan.Piece, counts bool) {
 	case kind.Is("item_completed"):
 		s.item(piece, counts)
 	case kind.Is("task_started"), kind.Is("turn_started"):
-		if s.mark(piece, counts, false); !s.turns.known.has(payload.Text("turn_id")) {
+		s.mark(piece, counts, false)
+		if !s.turns.known.has(payload.Text("turn_id")) {
 			s.openTurn(piece)
 		}
 	case kind.Is("task_complete"), kind.Is("turn_complete"), kind.Is("turn_aborted"):
