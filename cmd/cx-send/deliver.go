@@ -17,9 +17,8 @@ import (
 
 // The kinds of error that a receipt calls for.
 var (
-	errNotSent    = fault.Kind{Code: string(record.NotSent), Exit: fault.ExitFailed}
-	errDropped    = fault.Kind{Code: string(record.Dropped), Exit: fault.ExitFailed}
-	errTurnFailed = fault.Kind{Code: "turn_failed", Exit: fault.ExitFailed}
+	errNotSent = fault.Kind{Code: string(record.NotSent), Exit: fault.ExitFailed}
+	errDropped = fault.Kind{Code: string(record.Dropped), Exit: fault.ExitFailed}
 )
 
 // errLater says that a message cannot leave before the running turn has ended.
@@ -194,7 +193,7 @@ func (p *parcel) verdict() error {
 	case e.State == record.Unproven:
 		return fault.Unknown.Errorf("outcome unknown: %s; it is safe to retry with --key %s", e.Reason, record.ShellWord(e.Key))
 	case p.wait == record.Answered && e.Outcome != "" && e.Outcome != record.TurnCompleted:
-		return errTurnFailed.Errorf("delivered, but %s", e.Reason)
+		return fault.TurnFailed.Errorf("delivered, but %s", e.Reason)
 	case !p.meets(e):
 		return fault.Unknown.Errorf("the message was settled as %s by a note, so no answer is known", e.State)
 	}

@@ -77,12 +77,10 @@ func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
 }
 
 // checkArguments refuses what an unset variable leaves behind, which would
-// otherwise pass for no key, no cursor or no thread.
+// otherwise pass for no thread.
 func checkArguments(args []string) error {
-	for i, arg := range args {
-		if arg == "" || slices.Contains([]string{"--key=", "--based-on="}, arg) {
-			return fault.Usage.Errorf("argument %d is empty; is a variable not set?", i+1)
-		}
+	if i := slices.Index(args, ""); i >= 0 {
+		return fault.Usage.Errorf("argument %d is empty; is a variable not set?", i+1)
 	}
 	return nil
 }

@@ -127,27 +127,27 @@ func applyReceipt(t *task.Task, r *record.Receipt) {
 	t.Thread, t.Result, t.Error = cmp.Or(r.Thread, t.Thread), r.Answer, ""
 	switch {
 	case r.State == record.NotSent || r.State == record.Dropped:
-		t.Status, t.Error = task.Failed, strings.TrimSuffix("the request did not arrive, and the same id sends it again: "+r.Reason, ": ")
+		t.State, t.Error = task.Failed, strings.TrimSuffix("the request did not arrive, and the same id sends it again: "+r.Reason, ": ")
 	case r.State == record.Unproven:
-		t.Status, t.Error = task.Unknown, r.Reason
+		t.State, t.Error = task.Unknown, r.Reason
 	case r.Outcome == journal.Crashed:
-		t.Status, t.Error = task.Unknown, "its turn never ended, because Codex crashed or was closed"
+		t.State, t.Error = task.Unknown, "its turn never ended, because Codex crashed or was closed"
 	case r.State == record.Delivered:
-		t.Status = task.Running
+		t.State = task.Running
 	case r.State != record.Answered:
-		t.Status = task.Accepted
+		t.State = task.Accepted
 	case r.Outcome == record.TurnFailed:
-		t.Status, t.Error = task.Failed, r.Reason
+		t.State, t.Error = task.Failed, r.Reason
 	case r.Outcome == record.TurnInterrupted:
-		t.Status = task.Cancelled
+		t.State = task.Cancelled
 	default:
-		t.Status = task.Done
+		t.State = task.Done
 	}
 }
 
 // refreshTask follows the message of a task that has one and no stored outcome.
 func refreshTask(ctx context.Context, courier *delivery.Courier, t *task.Task) error {
-	if t.Key == "" || t.Status.Finished() {
+	if t.Key == "" || t.State.Finished() {
 		return nil
 	}
 	entry, err := courier.Journal.Get(t.Key)
@@ -180,7 +180,7 @@ func (c *taskResult) Run(ctx context.Context, tool *cli.Tool) error {
 	if t == nil {
 		return waitErr
 	}
-	if t.Status.Finished() {
+	if t.State.Finished() {
 		if err := markFetched(ctx, tool, t); err != nil {
 			return err
 		}
@@ -188,9 +188,9 @@ func (c *taskResult) Run(ctx context.Context, tool *cli.Tool) error {
 	if err := cmp.Or(tool.Out.Write(t), waitErr); err != nil {
 		return err
 	}
-	switch t.Status {
+	switch t.State {
 	case task.Failed, task.Cancelled:
-		return fault.Failed.Errorf("task %s ended as %s: %s", t.ID, t.Status, cmp.Or(t.Error, "no reason was given"))
+		return fault.Failed.Errorf("task %s ended as %s: %s", t.ID, t.State, cmp.Or(t.Error, "no reason was given"))
 	case task.Unknown:
 		return fault.Unknown.Errorf("cannot tell how task %s ended: %s", t.ID, t.Error)
 	}
@@ -211,7 +211,7 @@ func (c *taskResult) await(ctx context.Context, tool *cli.Tool, origin string) (
 		}
 		if err != nil {
 			return nil, err
-		} else if !c.waits() || t.Status != task.Accepted && t.Status != task.Running {
+		} else if !c.waits() || t.State != task.Accepted && t.State != task.Running {
 			return t, nil
 		}
 		if thread, err := address.Parse(tool.Home, t.Thread); err == nil && t.Key != "" && stirs == nil {
@@ -254,7 +254,7 @@ func (c *taskList) Run(ctx context.Context, tool *cli.Tool) error {
 	defer done()
 	for _, t := range tasks {
 		if err := refreshTask(ctx, courier, t); err != nil {
-			t.Status, t.Error = task.Unknown, err.Error()
+			t.State, t.Error = task.Unknown, err.Error()
 			tool.Fail(t.Thread, err)
 		}
 		t.Result = ""
@@ -271,8 +271,8 @@ type taskFinish struct {
 }
 
 func (c *taskFinish) Run(ctx context.Context, tool *cli.Tool) (err error) {
-	outcome := task.Task{ID: strings.TrimSpace(c.Args.ID), Status: task.Status(gate.Normal(c.State))}
-	if !outcome.Status.Finished() {
+	outcome := task.Task{ID: strings.TrimSpace(c.Args.ID), State: task.State(gate.Normal(c.State))}
+	if !outcome.State.Finished() {
 		return fault.Usage.Errorf("unknown --state %q; choose done, failed or cancelled", c.State)
 	}
 	if c.Args.Text != "" {
@@ -280,14 +280,14 @@ func (c *taskFinish) Run(ctx context.Context, tool *cli.Tool) (err error) {
 			return err
 		}
 	}
-	if outcome.Status != task.Done {
+	if outcome.State != task.Done {
 		outcome.Result, outcome.Error = "", outcome.Result
 	}
 	_, err = task.Open(tool.Home).Update(ctx, outcome.ID, func(t *task.Task) error {
-		if t.Key != "" || t.Status.Finished() && (t.Status != outcome.Status || t.Result != outcome.Result || t.Error != outcome.Error) {
+		if t.Key != "" || t.State.Finished() && (t.State != outcome.State || t.Result != outcome.Result || t.Error != outcome.Error) {
 			return fault.Refused.Errorf("task %s has another outcome, or gets it from its thread", t.ID)
 		}
-		t.Status, t.Result, t.Error = outcome.Status, outcome.Result, outcome.Error
+		t.State, t.Result, t.Error = outcome.State, outcome.Result, outcome.Error
 		return nil
 	})
 	if err != nil {

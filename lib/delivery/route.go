@@ -205,6 +205,8 @@ func (t *thread) describe(ctx context.Context) (appserver.Thread, error) {
 	defer cancel()
 	read, err := appserver.ThreadRead.Call(ctx, client, appserver.ThreadReadParams{ThreadID: t.Name})
 	switch {
+	case Declined(err) && t.Host == address.Pty && strings.Contains(err.Error(), "not found"): // only the terminal's own words name the way out
+		return unloaded, fmt.Errorf("%w: %s", ErrNoThread, strings.TrimPrefix(err.Error(), "thread not found: "))
 	case Declined(err) && (strings.Contains(err.Error(), "not loaded") || strings.Contains(err.Error(), "not found")):
 		return unloaded, fmt.Errorf("%w: %s; cx-read lists the threads", ErrNoThread, t.Address)
 	case err != nil:

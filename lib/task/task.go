@@ -24,21 +24,21 @@ import (
 	"cx/lib/store"
 )
 
-// Status is how far a task has come.
-type Status string
+// State is how far a task has come.
+type State string
 
-// The statuses.
+// The states.
 const (
-	Accepted  Status = "accepted"
-	Running   Status = "running"
-	Done      Status = "done"
-	Failed    Status = "failed"
-	Cancelled Status = "cancelled"
-	Unknown   Status = "unknown" // its runner died; it is never started again by itself
+	Accepted  State = "accepted"
+	Running   State = "running"
+	Done      State = "done"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+	Unknown   State = "unknown" // its runner died; it is never started again by itself
 )
 
-// Finished reports whether the status is final.
-func (s Status) Finished() bool { return s == Done || s == Failed || s == Cancelled }
+// Finished reports whether the state is final.
+func (s State) Finished() bool { return s == Done || s == Failed || s == Cancelled }
 
 // OtherOrigin is the refusal of a task that belongs to another origin.
 var OtherOrigin = fault.Kind{Code: "other_origin", Exit: fault.ExitRefused}
@@ -50,7 +50,7 @@ type Task struct {
 	Thread  string    `json:"thread,omitempty"` // who does the work
 	Key     string    `json:"key,omitempty"`    // of the message that asked for it
 	Title   string    `json:"title,omitempty"`
-	Status  Status    `json:"state"`
+	State   State     `json:"state"`
 	Result  string    `json:"result,omitempty"`
 	Error   string    `json:"error,omitempty"`
 	Held    bool      `json:"held,omitempty"`    // see [Store.Hold]
@@ -82,7 +82,7 @@ func NewID() string { return "t-" + ident.Random(12) }
 // Bind stores a new task, under a new id if it has none. If the origin has
 // bound this id before, Bind returns that task unchanged, and fresh is false.
 func (s Store) Bind(ctx context.Context, t Task) (bound *Task, fresh bool, err error) {
-	t.ID, t.Status = cmp.Or(t.ID, NewID()), cmp.Or(t.Status, Accepted)
+	t.ID, t.State = cmp.Or(t.ID, NewID()), cmp.Or(t.State, Accepted)
 	if err := cmp.Or(checkLabel("id", t.ID), checkLabel("origin", t.Origin)); err != nil {
 		return nil, false, err
 	}
@@ -128,7 +128,7 @@ func (s Store) Hold(ctx context.Context, id string) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.Update(ctx, id, func(t *Task) error { t.Held, t.Status = true, Running; return nil }); err != nil {
+	if _, err := s.Update(ctx, id, func(t *Task) error { t.Held, t.State = true, Running; return nil }); err != nil {
 		runner{lock}.Close()
 		return nil, err
 	}
@@ -182,7 +182,7 @@ func (s Store) List(origin string) iter.Seq2[*Task, error] {
 // current is like find, but notices a runner that died.
 func (s Store) current(id string) (*Task, error) {
 	t, err := s.find(id)
-	if t == nil || !t.Held || t.Status.Finished() {
+	if t == nil || !t.Held || t.State.Finished() {
 		return t, err
 	}
 	if alive, _ := store.Held(s.runnerPath(id)); alive {
@@ -190,8 +190,8 @@ func (s Store) current(id string) (*Task, error) {
 	}
 	// The runner may have finished since the first look.
 	t, err = s.find(id)
-	if t != nil && !t.Status.Finished() {
-		t.Status = Unknown
+	if t != nil && !t.State.Finished() {
+		t.State = Unknown
 	}
 	return t, err
 }

@@ -10,7 +10,7 @@ import (
 func TestATaskKeepsItsOrigin(t *testing.T) {
 	s := Open(home.Dir(t.TempDir()))
 	for _, want := range []bool{true, false} {
-		if bound, fresh, err := s.Bind(t.Context(), Task{ID: "t", Origin: "a"}); err != nil || fresh != want || bound.Status != Accepted {
+		if bound, fresh, err := s.Bind(t.Context(), Task{ID: "t", Origin: "a"}); err != nil || fresh != want || bound.State != Accepted {
 			t.Fatalf("got %+v, %v, %v", bound, fresh, err)
 		}
 	}
@@ -35,8 +35,8 @@ func TestATaskWhoseRunnerIsGoneIsUnknown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []Status{Running, Unknown} {
-		if got, err := s.Get("a", bound.ID); err != nil || got.Status != want {
+	for _, want := range []State{Running, Unknown} {
+		if got, err := s.Get("a", bound.ID); err != nil || got.State != want {
 			t.Errorf("got %+v, %v; want %s", got, err, want)
 		}
 		runner.Close()

@@ -111,9 +111,9 @@ func (d *Device) requireEnrolled() error {
 	case enrolled:
 		return nil
 	case notEnrolled:
-		return fault.Refused.Errorf("this device is not enrolled for the ChatGPT account that Codex is logged in to; run `cx-remote enroll`")
+		return fault.Refused.Errorf("this device is not enrolled for the ChatGPT account that Codex is logged in to; run cx-remote enroll")
 	}
-	return fault.Refused.Errorf("this device's enrolment was interrupted (%s); run `cx-remote enroll` to settle it", d.Phase)
+	return fault.Refused.Errorf("this device's enrolment was interrupted (%s); run cx-remote enroll to settle it", d.Phase)
 }
 
 // isUser reports whether the service's name for a user is one of those in the login.

@@ -152,7 +152,7 @@ func (d *Device) finish(ctx context.Context, c enrolmentChallenge, stepUp accoun
 	case rejected(err):
 		d.Phase = keyCreated
 	case err != nil || reply.ClientID != d.ClientID || reply.User != d.User:
-		return fault.Unknown.Errorf("%w; run `cx-remote enroll` again to find out whether this device was enrolled",
+		return fault.Unknown.Errorf("%w; run cx-remote enroll again to find out whether this device was enrolled",
 			cmp.Or(err, account.Unexpected(finishPath, "it names another device or user")))
 	default:
 		d.Phase = enrolled
@@ -164,7 +164,7 @@ func (d *Device) finish(ctx context.Context, c enrolmentChallenge, stepUp accoun
 func (d *Device) settleEnrolment(ctx context.Context) error {
 	socket, err := d.authenticate(ctx)
 	if err != nil {
-		return fault.Unknown.Errorf("the relay does not confirm the interrupted enrolment: %w; try later, or start over with `cx-remote enroll --again`", err)
+		return fault.Unknown.Errorf("the relay does not confirm the interrupted enrolment: %w; try later, or start over with cx-remote enroll --again", err)
 	}
 	socket.Close()
 	d.Phase = enrolled

@@ -15,7 +15,7 @@ import (
 // Pair spends a host's code, and returns the id of that host's environment.
 func (d *Device) Pair(ctx context.Context, code account.Secret) (environment string, err error) {
 	if !isBase64URL(code.Reveal(), 6, 128) || strings.Contains(code.Reveal(), "_") {
-		return "", fault.BadInput.Errorf("a pairing code is 6 to 128 letters, digits or hyphens; get one on the host with `codex remote-control pair`")
+		return "", fault.BadInput.Errorf("a pairing code is 6 to 128 letters, digits or hyphens; get one on the host with codex remote-control pair")
 	}
 	unlock, err := d.lock()
 	if err != nil {
@@ -45,7 +45,7 @@ func (d *Device) Pair(ctx context.Context, code account.Secret) (environment str
 		if added, _ := d.reread(ctx); len(added) == 1 { // if this fails too, the outcome stays unknown
 			return added[0], nil
 		}
-		return "", fault.Unknown.Errorf("the relay's reply was lost; if `cx-remote list --relay` shows the host, add it as paired:ENVIRONMENT")
+		return "", fault.Unknown.Errorf("the relay's reply was lost; if cx-remote list --relay shows the host, add it as paired:ENVIRONMENT")
 	}
 	d.Pairing, d.Paired = false, append(d.Paired, reply.Environment)
 	return reply.Environment, d.save(ctx)

@@ -58,7 +58,7 @@ type connectionPayload struct {
 // sign returns the bytes that stand for a payload, and their signature.
 func (d *Device) sign(payload any) (signed, signature []byte, err error) {
 	if d.Key.Class != d.signer.Class() || d.Key.Algorithm != devicekey.Algorithm {
-		return nil, nil, fault.Refused.Errorf("the device key is not of the kind that this relay takes; run `cx-remote enroll --again`")
+		return nil, nil, fault.Refused.Errorf("the device key is not of the kind that this relay takes; run cx-remote enroll --again")
 	}
 	signed = compact(struct {
 		Domain  string `json:"domain"`

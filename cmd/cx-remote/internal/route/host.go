@@ -156,7 +156,7 @@ func Add(ctx context.Context, dir home.Dir, h Host) (Host, error) {
 		}
 		h.Identity = old.Identity
 		if h != old {
-			return nil, fault.Refused.Errorf("%s is registered already, as %s; run `cx-remote remove %[1]s` first", h.Name, old.URL)
+			return nil, fault.Refused.Errorf("%s is registered already, as %s; run cx-remote remove %[1]s first", h.Name, old.URL)
 		}
 		return nil, nil
 	})
@@ -208,11 +208,11 @@ func Find(dir home.Dir, name string) (Host, error) {
 		}
 	}
 	if paired {
-		return Host{}, cmp.Or(err, fault.NotFound.Errorf("no registered host is %s; pair it with `cx-remote pair NAME`", name))
+		return Host{}, cmp.Or(err, fault.NotFound.Errorf("no registered host is %s; pair it with cx-remote pair NAME", name))
 	}
 	return Host{}, cmp.Or(err, unregistered(name))
 }
 
 func unregistered(name string) error {
-	return fault.NotFound.Errorf("no host is registered as %q; see `cx-remote list` and `cx-remote add`", name)
+	return fault.NotFound.Errorf("no host is registered as %q; see cx-remote list and cx-remote add", name)
 }

@@ -94,13 +94,13 @@ func explainSSH(ending, err error) error {
 	case !ok:
 		return fault.Unreachable.Errorf("%w", err)
 	case strings.Contains(exit.Stderr, "failed to connect to socket"):
-		return fault.Unreachable.Errorf("no Codex app-server is running there; start one with `codex app-server daemon start`")
+		return fault.Unreachable.Errorf("no Codex app-server is running there; start one with codex app-server daemon start")
 	case strings.Contains(exit.Stderr, "Host key verification failed"):
-		return WrongHost.Errorf("ssh does not trust the host's key; run `cx-remote doctor` on a terminal, or ssh itself, to see why")
+		return WrongHost.Errorf("ssh does not trust the host's key; run cx-remote doctor on a terminal, or ssh itself, to see why")
 	case exit.Status == notFound:
 		return fault.NotFound.Errorf("%s; add the host with --codex PROGRAM", exit.Message)
 	case strings.Contains(exit.Stderr, "Permission denied ("):
-		return fault.Unreachable.Errorf("%s Load the key into ssh-agent, or log in with `cx-remote doctor` on a terminal", exit.Message)
+		return fault.Unreachable.Errorf("%s Load the key into ssh-agent, or log in with cx-remote doctor on a terminal", exit.Message)
 	}
 	return exit
 }

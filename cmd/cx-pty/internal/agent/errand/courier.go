@@ -116,10 +116,10 @@ func (c *courier) await(ctx context.Context) error {
 	}
 	told := c.Parent.Route == ByWait || c.toldWithAnother(outcome)
 	stored, err := c.tasks.Update(ctx, c.Task, func(t *task.Task) error {
-		if !t.Status.Finished() {
-			t.Status, t.Result = task.Done, outcome.Answer
+		if !t.State.Finished() {
+			t.State, t.Result = task.Done, outcome.Answer
 			if failure := outcome.Err(); failure != nil {
-				t.Status, t.Error = task.Failed, failure.Error()
+				t.State, t.Error = task.Failed, failure.Error()
 			}
 		}
 		return nil
@@ -211,7 +211,7 @@ func markFetched(ctx context.Context, dir home.Dir, id string) error {
 
 func answerText(t *task.Task) string {
 	const most = agent.MaxPromptBytes - 1024 // a parent may be an agent in a terminal
-	if t.Status != task.Done {
+	if t.State != task.Done {
 		return fmt.Sprintf("[cx] Task %s has no answer: %s", t.ID, t.Error)
 	}
 	answer := cmp.Or(t.Result, "(It ended its turn without a word.)")

@@ -71,7 +71,7 @@ func (e *Errand) dispatch(ctx context.Context, dir home.Dir, message record.Mess
 	} else if err != nil {
 		return nil, err
 	}
-	if !fresh && bound.Status != task.Cancelled {
+	if !fresh && bound.State != task.Cancelled {
 		earlier, err := journal.Open(dir).Get(e.Key)
 		if err != nil {
 			return nil, err
@@ -91,7 +91,7 @@ func (e *Errand) dispatch(ctx context.Context, dir home.Dir, message record.Mess
 	if ctx.Err() == nil && (receipt == nil && fault.KindOf(err) != fault.Unknown || receipt != nil && receipt.State == record.NotSent) {
 		// The caller is told now, and needs no letter.
 		_, cancelErr := tasks.Update(ctx, e.Task, func(t *task.Task) error {
-			t.Status, t.Error = task.Cancelled, err.Error()
+			t.State, t.Error = task.Cancelled, err.Error()
 			return nil
 		})
 		err = errors.Join(err, cancelErr, e.end(ctx))
@@ -102,8 +102,8 @@ func (e *Errand) dispatch(ctx context.Context, dir home.Dir, message record.Mess
 func (e *Errand) begin(ctx context.Context, dir home.Dir, fresh bool) error {
 	if !fresh {
 		_, err := task.Open(dir).Update(ctx, e.Task, func(t *task.Task) error {
-			if t.Status == task.Cancelled {
-				t.Status, t.Error, t.Fetched = task.Accepted, "", false
+			if t.State == task.Cancelled {
+				t.State, t.Error, t.Fetched = task.Accepted, "", false
 			}
 			return nil
 		})
