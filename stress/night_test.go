@@ -35,6 +35,7 @@ type night struct {
 	server  atomic.Pointer[codextest.Server]
 	threads sync.Map // of ids
 	streams uint64
+	dawn    time.Time // when the troubles end
 
 	mu    sync.Mutex
 	tally map[string]int
@@ -80,7 +81,8 @@ func newNight(t *testing.T) *night {
 
 // pass runs the night, and then lets every thread come to rest.
 func (n *night) pass(steady *job, hunted []*job) {
-	dark, cancel := context.WithTimeout(n.Context(), time.Duration(*minutes*float64(time.Minute)))
+	n.dawn = time.Now().Add(time.Duration(*minutes * float64(time.Minute)))
+	dark, cancel := context.WithDeadline(n.Context(), n.dawn)
 	defer cancel()
 	var troubles, users sync.WaitGroup
 	for range *threads {

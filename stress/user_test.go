@@ -31,9 +31,7 @@ func (u *user) work(ctx context.Context) {
 		}
 		if u.thread != "" {
 			u.speak()
-			if !u.awaitRules() {
-				return
-			}
+			u.awaitRules()
 		}
 	}
 }
@@ -59,18 +57,17 @@ func (u *user) speak() {
 	_, _ = u.server.Load().StartTurn(ctx, u.thread, scripts[u.random.IntN(len(scripts))])
 }
 
-// awaitRules waits until the thread is idle and is owed nothing.
-func (u *user) awaitRules() bool {
-	const patience = 2 * codextest.Patience // a message may meet one trouble after another
-	ctx, cancel := context.WithTimeout(u.Context(), patience)
+// awaitRules waits until the thread is idle and is owed nothing. A pipeline that is
+// killed all the time may be late, so a message is lost only if the calm brings none.
+func (u *user) awaitRules() {
+	ctx, cancel := context.WithDeadline(u.Context(), u.dawn.Add(2*codextest.Patience))
 	defer cancel()
 	for pause(ctx, 2*time.Second) {
 		if len(u.historyOf(u.thread).owed()) == 0 {
-			return true
+			return
 		}
 	}
-	u.Errorf("thread %s: no message about %q in %s", u.thread, u.historyOf(u.thread).owed(), patience)
-	return false
+	u.Errorf("thread %s: no message about %q", u.thread, u.historyOf(u.thread).owed())
 }
 
 // shelve has Codex archive the thread, perhaps compress it, and bring it back.

@@ -50,8 +50,7 @@ func (c Call) setThread(variable string, thread Thread) {
 }
 
 func configure(c Call) error {
-	path := c.Script.Dir.Path("config.toml")
-	return os.WriteFile(path, []byte(c.ReadFile(path)+strings.Join(c.Args, "\n")+"\n"), 0o600)
+	return c.Script.Configure(c.Args...)
 }
 
 func startCodex(c Call) error {
