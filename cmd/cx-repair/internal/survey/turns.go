@@ -21,7 +21,8 @@ type turns struct {
 type openTurn struct {
 	end       turnAborted
 	offset    int64
-	next      int64 // the offset at which the next turn starts, or rollout.End
+	next      int64  // the offset at which the next turn starts, or rollout.End
+	inner     string // of a review, the turn that it runs around
 	inherited bool
 	recent    bool
 }
@@ -98,8 +99,10 @@ func (s *surveyor) openTurn(piece *scan.Piece) {
 		return
 	}
 	if t.latest != nil {
-		// A review's turn has no start, and runs around one that has.
-		t.latest.next, t.latest.recent = piece.Start, t.reviewing && t.latest.end.StartedAt == 0
+		t.latest.next, t.latest.recent = piece.Start, false
+		if t.reviewing && t.latest.end.StartedAt == 0 { // a review's turn has no start, and runs around one that has
+			t.latest.inner, t.latest.recent = id, true
+		}
 	}
 	ordinal, _ := piece.Record.Ordinal()
 	s.inherited = s.Header.Inherited(id) || ordinal < s.ownFrom
@@ -130,6 +133,9 @@ func (s *surveyor) closeTurns() {
 	for _, turn := range slices.SortedFunc(maps.Values(s.turns.open), func(a, b *openTurn) int { return cmp.Compare(a.offset, b.offset) }) {
 		if turn.inherited {
 			continue
+		}
+		if inner := s.turns.open[turn.inner]; inner != nil {
+			turn.next = inner.next
 		}
 		fault := Fault{Kind: OpenTurn, Offset: turn.offset, Cure: Append, Recent: turn.recent, Detail: "turn " + turn.end.Turn + " has no end"}
 		// Codex takes all between a turn's start and its end for that turn, when it forks and when
