@@ -47,7 +47,7 @@ func TestAWriteCutAtAnyByteLeavesTheLogUsable(t *testing.T) {
 	check(t, log.Append(t.Context(), entries...))
 	whole, err := os.ReadFile(log.Path)
 	check(t, err)
-	for size := range len(whole) {
+	for size := range whole {
 		check(t, os.WriteFile(log.Path, whole[:size], store.FileMode))
 		survivors := slices.Clone(entries[:max(strings.Count(string(whole[:size]), "\n")-1, 0)])
 		requireEntries(t, log, survivors)
