@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -52,7 +51,8 @@ func (c *readCommand) Run(ctx context.Context, tool *cli.Tool) error {
 		return err
 	}
 	if c.Last != nil {
-		if pick.tail = *c.Last; pick.tail == 0 {
+		pick.tail = *c.Last
+		if pick.tail == 0 {
 			s.from = s.to
 		}
 	}
@@ -61,7 +61,8 @@ func (c *readCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	} else {
 		err = writeOutput(tool, s, state, pick)
 	}
-	if err = errors.Join(err, tool.Out.Flush()); err != nil || c.CursorFile == "" {
+	err = errors.Join(err, tool.Out.Flush())
+	if err != nil || c.CursorFile == "" {
 		return err
 	}
 	return store.WriteFile(c.CursorFile, []byte(terminal.Cursor(s.stream, s.to)+"\n"))
@@ -76,7 +77,7 @@ func (c *readCommand) savedCursor() (string, error) {
 	}
 	defer file.Close()
 	const plenty = 1024
-	saved, err := io.ReadAll(io.LimitReader(cli.Text(file), plenty))
+	saved, err := cli.ReadText(file, plenty)
 	return strings.TrimSpace(string(saved)), err
 }
 

@@ -130,7 +130,7 @@ func (l *launcher) launch(ctx context.Context, tool *cli.Tool, j *job, agentArgs
 	if err != nil {
 		return err
 	}
-	leave, err := attach(ctx, tool.Home, gate.Supervisor{
+	leave, err := attachLauncher(ctx, tool.Home, gate.Supervisor{
 		Name: j.Name, Role: j.Role, Thread: j.Thread, About: record.Preview(j.Text), Parent: gate.Self(), Approves: j.Approves,
 	})
 	if err != nil {

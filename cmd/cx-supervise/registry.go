@@ -143,8 +143,8 @@ func livingLaunchers(dir home.Dir, s *gate.Supervisor) []int {
 	})
 }
 
-// attach registers a supervisor with this process as its launcher, until leave is called.
-func attach(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (leave func() error, err error) {
+// attachLauncher registers a supervisor with this process as its launcher, until leave is called.
+func attachLauncher(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (leave func() error, err error) {
 	pid := os.Getpid()
 	lock, err := store.Lock(ctx, gate.LauncherPath(dir, wanted.Name, pid))
 	if err != nil {

@@ -80,7 +80,7 @@ type pipeline struct {
 // runLive goes on as a registered supervisor. A dry run never gets here, and so writes nothing.
 func (p *pipeline) runLive(ctx context.Context) (err error) {
 	name := p.supervisor.Name
-	leave, err := attach(ctx, p.tool.Home, p.supervisor)
+	leave, err := attachLauncher(ctx, p.tool.Home, p.supervisor)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,8 @@ func (p *pipeline) runLive(ctx context.Context) (err error) {
 	}
 	ctx, cancel := gate.UntilStopped(ctx, p.tool.Home, name)
 	defer cancel()
-	if _, err = p.run(ctx, false); errors.Is(err, gate.WasStopped) {
+	_, err = p.run(ctx, false)
+	if errors.Is(err, gate.WasStopped) {
 		// This is no failure, or a service manager would start the rules again.
 		return p.Print(&record.Notice{Text: "The rules " + name + " were stopped."})
 	}

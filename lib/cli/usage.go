@@ -43,7 +43,10 @@ func explain(parser *flags.Parser, err error, rest []string) error {
 	if !ok {
 		return misuse(parser, "%v", err)
 	}
-	command, arg := innermost(parser), append(rest, "")[0]
+	command, arg := innermost(parser), ""
+	if len(rest) > 0 {
+		arg = rest[0]
+	}
 	var names []string // the library's message is the only place that has them
 	for _, quoted := range regexp.MustCompile("`(?:-., )?([^`'(]+)").FindAllStringSubmatch(failure.Message, -1) {
 		names = append(names, strings.TrimSpace(quoted[1]))

@@ -156,7 +156,8 @@ func (h *Home) Exec(ctx context.Context, prompt string) (*Process, Thread, error
 		printed, err := os.ReadFile(out.Name())
 		_, rest, _ := strings.Cut(string(printed), `"thread_id":"`)
 		thread.ID, _, _ = strings.Cut(rest, `"`)
-		if thread.Path = h.Rollout(thread.ID); thread.Path == "" && exited {
+		thread.Path = h.Rollout(thread.ID)
+		if thread.Path == "" && exited {
 			err = fmt.Errorf("codex exec made no thread: %s", printed)
 		}
 		return thread.Path != "", err

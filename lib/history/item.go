@@ -132,10 +132,7 @@ func (d *decoder) mcpCall(id string, call rollout.Value, result, failure rollout
 }
 
 func (d *decoder) tool(id, name, input, output string, failed bool) *record.Tool {
-	tool := &record.Tool{ID: id, Name: name, Failed: failed, Result: record.NewResult(output, d.Full)}
-	input, truncated := record.Clip(input, d.Full)
-	tool.Input, tool.Truncated = input, tool.Truncated || truncated
-	return tool
+	return record.NewTool(id, name, input, output, failed, d.Full)
 }
 
 // joinTexts returns a string, or the texts in a list of parts with a mark for each image.

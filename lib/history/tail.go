@@ -41,7 +41,7 @@ func (h *History) endBefore(s *span) (position, error) {
 
 // decodeBefore decodes about size bytes before a position, and returns where they begin.
 func (h *History) decodeBefore(ctx context.Context, to position, size int64, floor position, detail source.Detail, emit Emit) (from position, err error) {
-	from = (position{span: to.span})
+	from = position{span: to.span}
 	if floor.span == to.span {
 		from = floor
 	}

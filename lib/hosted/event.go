@@ -1,7 +1,6 @@
 package hosted
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -44,7 +43,7 @@ func eventOf(item *appserver.Item, full bool) record.Event {
 	case appserver.ItemMCPCall:
 		return mcpCallOf(item, full)
 	case appserver.ItemDynamicCall:
-		return toolOf(item, item.Tool, canonical(item.Arguments), joinParts(item.ContentItems), full)
+		return toolOf(item, item.Tool, record.CanonicalJSON(item.Arguments), joinParts(item.ContentItems), full)
 	case appserver.ItemCollabCall:
 		return toolOf(item, snakeCase(item.Tool), item.Prompt, strings.Join(item.ReceiverThreadIDs, "\n"), full)
 	case appserver.ItemWebSearch:
@@ -124,14 +123,11 @@ func mcpCallOf(item *appserver.Item, full bool) *record.Tool {
 	var failure struct{ Message string }
 	// A call has one of the two, and a result of another shape has no text to show.
 	_, _ = json.Unmarshal(item.Result, &result), json.Unmarshal(item.Error, &failure)
-	return toolOf(item, item.Server+"."+item.Tool, canonical(item.Arguments), cmp.Or(failure.Message, joinParts(result.Content)), full)
+	return toolOf(item, item.Server+"."+item.Tool, record.CanonicalJSON(item.Arguments), cmp.Or(failure.Message, joinParts(result.Content)), full)
 }
 
 func toolOf(item *appserver.Item, name, input, output string, full bool) *record.Tool {
-	tool := &record.Tool{ID: item.ID, Name: name, Failed: item.Status == appserver.Failed, Result: record.NewResult(output, full)}
-	input, truncated := record.Clip(input, full)
-	tool.Input, tool.Truncated = input, tool.Truncated || truncated
-	return tool
+	return record.NewTool(item.ID, name, input, output, item.Status == appserver.Failed, full)
 }
 
 // joinParts returns the texts of a tool's result, with a mark for each image.
@@ -145,20 +141,6 @@ func joinParts(parts []appserver.Input) string {
 		}
 	}
 	return strings.Join(texts, "\n")
-}
-
-// canonical returns JSON in the one spelling that records use.
-func canonical(value json.RawMessage) string {
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	decoder.UseNumber()
-	var decoded any
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if decoder.Decode(&decoded) != nil || decoded == nil || encoder.Encode(decoded) != nil {
-		return ""
-	}
-	return strings.TrimSuffix(text.String(), "\n")
 }
 
 func planOf(update appserver.PlanUpdated) *record.Plan {
@@ -179,12 +161,13 @@ func usageOf(usage appserver.TokenUsage) *record.Usage {
 
 // snakeCase spells one of the protocol's names as files do.
 func snakeCase(name string) string {
-	var snake []byte
-	for _, c := range []byte(name) {
-		if 'A' <= c && c <= 'Z' {
-			snake, c = append(snake, '_'), c-'A'+'a'
+	var snake strings.Builder
+	for _, r := range name {
+		if 'A' <= r && r <= 'Z' {
+			snake.WriteByte('_')
+			r += 'a' - 'A'
 		}
-		snake = append(snake, c)
+		snake.WriteRune(r)
 	}
-	return string(snake)
+	return snake.String()
 }

@@ -39,6 +39,14 @@ func NewResult[T string | []byte](output T, full bool) Result {
 	return Result{Output: clipped, Truncated: truncated}
 }
 
+// NewTool describes a call of a tool, with its input and output cut as by [Clip].
+func NewTool(id, name, input, output string, failed, full bool) *Tool {
+	tool := &Tool{ID: id, Name: name, Failed: failed, Result: NewResult(output, full)}
+	input, truncated := Clip(input, full)
+	tool.Input, tool.Truncated = input, tool.Truncated || truncated
+	return tool
+}
+
 // Cut shortens an event that was read in full to what it would be otherwise.
 func Cut(event Event) {
 	clip := func(text *string, truncated *bool) {

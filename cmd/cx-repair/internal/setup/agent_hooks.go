@@ -1,9 +1,7 @@
 package setup
 
 import (
-	"encoding/json"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 
@@ -70,14 +68,14 @@ func (r Registration) CursorHooks(path string) (changed bool, err error) {
 	})
 }
 
-func (r Registration) editHooks(object []byte, hooks []eventHook) (_ []byte, err error) {
+func (r Registration) editHooks(object []byte, hooks []eventHook) ([]byte, error) {
 	for _, h := range hooks {
 		list := "hooks." + h.event
-		all, entries := gjson.GetBytes(object, "hooks"), gjson.GetBytes(object, list)
-		if all.Exists() && !all.IsObject() || entries.Exists() && !entries.IsArray() {
-			return nil, fmt.Errorf("%s is not a list", list)
+		entries, err := hooksOf(object, h.event)
+		if err != nil {
+			return nil, err
 		}
-		if !r.Remove && slices.ContainsFunc(entries.Array(), h.entry.is) {
+		if !r.Remove && slices.ContainsFunc(entries, h.entry.is) {
 			continue
 		}
 		object, err = removeAgentHooks(object, list)
@@ -91,10 +89,7 @@ func (r Registration) editHooks(object []byte, hooks []eventHook) (_ []byte, err
 	return object, nil
 }
 
-func (e agentEntry) is(saved gjson.Result) bool {
-	var have agentEntry
-	return json.Unmarshal([]byte(saved.Raw), &have) == nil && reflect.DeepEqual(have, e)
-}
+func (e agentEntry) is(saved gjson.Result) bool { return savedAs(saved, e) }
 
 // removeAgentHooks keeps any handler that the user has put beside one of ours.
 func removeAgentHooks(object []byte, list string) (_ []byte, err error) {

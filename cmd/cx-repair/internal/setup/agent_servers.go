@@ -113,44 +113,31 @@ func (r Registration) ClaudeServer(ctx context.Context, path string) (changed bo
 	}
 }
 
-type serverEdit struct {
-	KeyPath  string `json:"keyPath"`
-	Strategy string `json:"mergeStrategy"`
-	Value    any    `json:"value"`
-}
-
-type serverEdits struct {
-	Edits []serverEdit `json:"edits"`
-}
-
-const serverWrite = appserver.Method[serverEdits, appserver.Empty](configWrite)
-
 // CodexServer has a server of Codex edit config.toml.
 func (r Registration) CodexServer(ctx context.Context, client *appserver.Client) (changed bool, err error) {
 	const key, seconds = "mcp_servers." + serverName, 600
 	read := func() (gjson.Result, error) {
-		config, err := configRead.Call(ctx, client, readParams{IncludeLayers: true})
-		return gjson.GetBytes(config, `layers.#(name.type=="user").config.mcp_servers`), err
+		return userConfig(ctx, client, "mcp_servers")
 	}
 	servers, err := read()
 	if err != nil {
 		return false, err
 	}
 	entry := servers.Get(serverName)
-	edits := []serverEdit{{key + ".command", "replace", r.Program}, {key + ".args", "replace", r.args("mcp")}}
+	edits := []edit{{key + ".command", "replace", r.Program}, {key + ".args", "replace", r.args("mcp")}}
 	switch ours, err := r.ownServer(entry); {
 	case err != nil, r.Remove && !ours, !r.Remove && r.current(entry):
 		return false, err
 	case r.Remove && len(servers.Map()) == 1:
-		edits = []serverEdit{{"mcp_servers", "replace", nil}}
+		edits = []edit{{"mcp_servers", "replace", nil}}
 	case r.Remove:
-		edits = []serverEdit{{key, "replace", nil}}
+		edits = []edit{{key, "replace", nil}}
 	case !ours:
 		// Codex hands a server only the variables that it names. None of these is a secret.
 		variables := []string{"CX_PTY", "CX_LINEAGE", "CX_CODEX", "CX_CLAUDE", "CX_CURSOR", "CX_GROK", "CLAUDE_CONFIG_DIR", "GROK_HOME"}
-		edits = append(edits, serverEdit{key + ".env_vars", "replace", variables}, serverEdit{key + ".tool_timeout_sec", "replace", seconds})
+		edits = append(edits, edit{key + ".env_vars", "replace", variables}, edit{key + ".tool_timeout_sec", "replace", seconds})
 	}
-	if _, err := serverWrite.Call(ctx, client, serverEdits{edits}); err != nil {
+	if _, err := configWrite.Call(ctx, client, writeParams{Edits: edits}); err != nil {
 		return false, err
 	}
 	servers, err = read()

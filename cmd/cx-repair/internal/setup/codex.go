@@ -3,25 +3,18 @@ package setup
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"cx/lib/appserver"
 	"cx/lib/fault"
 	"cx/lib/home"
 )
 
-const (
-	hooksList   appserver.Method[hooksParams, appserver.Page[hooksOfFolder]] = "hooks/list"
-	configRead  appserver.Method[readParams, json.RawMessage]                = "config/read"
-	configWrite appserver.Method[writeParams, appserver.Empty]               = "config/batchWrite"
-)
+const hooksList appserver.Method[hooksParams, appserver.Page[hooksOfFolder]] = "hooks/list"
 
 type hooksParams struct {
 	Cwds []string `json:"cwds"`
@@ -44,22 +37,6 @@ type hook struct {
 }
 
 func (h hook) runs() bool { return h.Enabled && h.TrustStatus == "trusted" }
-
-type readParams struct {
-	IncludeLayers bool `json:"includeLayers"`
-}
-
-type writeParams struct {
-	Edits  []edit `json:"edits"`
-	Reload bool   `json:"reloadUserConfig"`
-}
-
-// An edit sets a key of config.toml, or removes it if the value is nil.
-type edit struct {
-	KeyPath  string `json:"keyPath"`
-	Strategy string `json:"mergeStrategy"`
-	Value    *trust `json:"value"`
-}
 
 type trust struct {
 	Hash string `json:"trusted_hash"`
@@ -160,11 +137,10 @@ func RemoveHooks(dir home.Dir) (changed bool, err error) {
 }
 
 func (c CodexHooks) distrust(ctx context.Context, ours []hook) error {
-	config, err := configRead.Call(ctx, c.Client, readParams{IncludeLayers: true})
+	table, err := userConfig(ctx, c.Client, "hooks")
 	if err != nil {
 		return err
 	}
-	table := gjson.GetBytes(config, `layers.#(name.type=="user").config.hooks`)
 	others := table.Get("state").Map()
 	var edits []edit
 	for _, h := range ours {

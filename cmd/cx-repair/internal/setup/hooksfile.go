@@ -1,9 +1,7 @@
 package setup
 
 import (
-	"encoding/json"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 
@@ -53,19 +51,15 @@ func (p position) path(event string) string {
 }
 
 func findOurs(object []byte, event string) (ours []position, err error) {
-	hooks := gjson.GetBytes(object, "hooks")
-	groups := hooks.Get(event)
-	if hooks.Exists() && !hooks.IsObject() || groups.Exists() && !groups.IsArray() {
-		return nil, fmt.Errorf("hooks.%s is not a list", event)
-	}
-	for g, group := range groups.Array() {
+	groups, err := hooksOf(object, event)
+	for g, group := range groups {
 		for h, handler := range group.Get("hooks").Array() {
 			if ourCommand.MatchString(handler.Get("command").Str) {
 				ours = append(ours, position{g, h})
 			}
 		}
 	}
-	return ours, nil
+	return ours, err
 }
 
 func addHooks(object []byte, program string) ([]byte, error) {
@@ -73,7 +67,7 @@ func addHooks(object []byte, program string) ([]byte, error) {
 		ours, err := findOurs(object, event)
 		if want := ourHandler(event, program); err == nil && len(ours) == 0 {
 			object, err = sjson.SetBytes(object, "hooks."+event+".-1", group{[]handler{want}})
-		} else if err == nil && !holds(object, ours[0].path(event), want) {
+		} else if err == nil && !savedAs(gjson.GetBytes(object, ours[0].path(event)), want) {
 			object, err = sjson.SetBytes(object, ours[0].path(event), want)
 		}
 		if err != nil {
@@ -81,11 +75,6 @@ func addHooks(object []byte, program string) ([]byte, error) {
 		}
 	}
 	return object, nil
-}
-
-func holds(object []byte, path string, want handler) bool {
-	var have handler
-	return json.Unmarshal([]byte(gjson.GetBytes(object, path).Raw), &have) == nil && reflect.DeepEqual(have, want)
 }
 
 func removeHooks(object []byte) ([]byte, error) {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/google/renameio/v2"
 	"github.com/tidwall/gjson"
@@ -68,6 +69,22 @@ func readObject(path string) ([]byte, error) {
 		return nil, fault.BadInput.Errorf("%s is not a JSON object (%w); mend it, and run this again", path, err)
 	}
 	return text, nil
+}
+
+// savedAs reports whether a value of a settings file decodes to want.
+func savedAs[T any](saved gjson.Result, want T) bool {
+	var have T
+	return json.Unmarshal([]byte(saved.Raw), &have) == nil && reflect.DeepEqual(have, want)
+}
+
+// hooksOf returns the list of hooks of an event, which Codex, Claude Code and Cursor all keep in one place.
+func hooksOf(object []byte, event string) ([]gjson.Result, error) {
+	hooks := gjson.GetBytes(object, "hooks")
+	list := hooks.Get(event)
+	if hooks.Exists() && !hooks.IsObject() || list.Exists() && !list.IsArray() {
+		return nil, fmt.Errorf("hooks.%s is not a list", event)
+	}
+	return list.Array(), nil
 }
 
 func isEmpty(object []byte) bool { return len(gjson.ParseBytes(object).Map()) == 0 }
