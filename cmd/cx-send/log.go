@@ -105,11 +105,12 @@ func (s *sender) find(ctx context.Context, m record.Message) (entries []*journal
 func (s *sender) settle(ctx context.Context, m record.Message, verdict, note string) error {
 	state, err := choose("settle", verdict, []record.Delivery{record.Delivered, record.NotSent})
 	note = strings.TrimSpace(note)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if strings.TrimSpace(verdict) == "" || m.Key == "" || note == "" {
+	case strings.TrimSpace(verdict) == "" || m.Key == "" || note == "":
 		return fault.Usage.Errorf("write --settle delivered or --settle not_sent, with --key KEY and --note 'how you know'")
-	} else if gate.Self() != "" {
+	case gate.Self() != "":
 		return fault.Refused.Errorf("only the user can settle a message; tell them of the key %q", m.Key)
 	}
 	release, err := s.Journal.Hold(ctx, strings.TrimSpace(m.Key))
