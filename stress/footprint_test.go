@@ -33,6 +33,7 @@ func footprintOf(pid int) (f footprint, alive bool) {
 // looks like the second, by when all threads exist and the heap has found its size.
 func (j *job) weigh(ctx context.Context, tool int) {
 	const spareKilobytes, spareDescriptors = 3 << 10, 3
+	const unswept = 5 << 10 // Go collects nothing in a heap this small, which a short night may not fill
 	name, pid := j.commands[tool][0], j.latest().tools[tool].PID()
 	var samples []footprint
 	for pause(ctx, time.Second) {
@@ -48,7 +49,8 @@ func (j *job) weigh(ctx context.Context, tool int) {
 		fifths = append(fifths, median(samples[i*len(samples)/5:(i+1)*len(samples)/5]))
 	}
 	j.Logf("%s: {KiB descriptors} in each fifth of the night: %v", name, fifths)
-	if early, late := fifths[1], fifths[4]; late.kilobytes > early.kilobytes+spareKilobytes || late.descriptors > early.descriptors+spareDescriptors {
+	early, late := fifths[1], fifths[4]
+	if late.kilobytes > max(early.kilobytes, unswept)+spareKilobytes || late.descriptors > early.descriptors+spareDescriptors {
 		j.Errorf("%s grew from %+v to %+v", name, early, late)
 	}
 }
