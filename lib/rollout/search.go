@@ -41,7 +41,8 @@ func (c *Content) Ranges(from, to int64) iter.Seq2[Range, error] {
 				return
 			} else if end < 0 {
 				break
-			} else if !yield(Range{from, end + 1}, nil) {
+			}
+			if !yield(Range{from, end + 1}, nil) {
 				return
 			}
 			from = end + 1
