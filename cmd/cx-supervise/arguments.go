@@ -121,8 +121,8 @@ func rowsOf[T any](ctx context.Context, l listing, t table.Table[T], closed func
 	return t.Open(ctx, closed)
 }
 
-// firstOf returns as many rows as fit a page, and says if there are more.
-func firstOf[T any](tool *cli.Tool, l page, rows iter.Seq2[T, error]) (first []T, _ error) {
+// firstPage returns as many rows as fit a page, and says if there are more.
+func firstPage[T any](tool *cli.Tool, l page, rows iter.Seq2[T, error]) (first []T, _ error) {
 	for row, err := range rows {
 		if err != nil {
 			return nil, err

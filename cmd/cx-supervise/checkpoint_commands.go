@@ -248,7 +248,7 @@ type checkpointList struct {
 }
 
 func (o *checkpointList) Run(_ context.Context, tool *cli.Tool) error {
-	rows, err := firstOf(tool, o.page, checkpoints(tool.Home).All())
+	rows, err := firstPage(tool, o.page, checkpoints(tool.Home).All())
 	if err != nil {
 		return err
 	}

@@ -259,7 +259,7 @@ func (c *findingList) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	rows, err := firstOf(tool, c.page, rowsOf(ctx, c.listing, d.findings, (*finding).closed))
+	rows, err := firstPage(tool, c.page, rowsOf(ctx, c.listing, d.findings, (*finding).closed))
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (o *inboxOwner) letters(ctx context.Context, tool *cli.Tool, thread address
 	if err != nil {
 		return nil, err
 	}
-	return firstOf(tool, o.page, func(yield func(*journal.Entry, error) bool) {
+	return firstPage(tool, o.page, func(yield func(*journal.Entry, error) bool) {
 		for _, entry := range held {
 			if wanted(entry) && !yield(entry, nil) {
 				return

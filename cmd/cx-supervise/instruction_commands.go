@@ -178,7 +178,7 @@ func (c *instructionList) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	rows, err := firstOf(tool, c.page, rowsOf(ctx, c.listing, d.instructions, d.over))
+	rows, err := firstPage(tool, c.page, rowsOf(ctx, c.listing, d.instructions, d.over))
 	if err != nil {
 		return err
 	}

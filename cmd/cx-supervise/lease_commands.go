@@ -210,7 +210,7 @@ func (c *leaseRelease) Run(ctx context.Context, tool *cli.Tool) error {
 type leaseList struct{ listing }
 
 func (c *leaseList) Run(ctx context.Context, tool *cli.Tool) error {
-	rows, err := firstOf(tool, c.page, rowsOf(ctx, c.listing, leases(tool.Home), func(l *lease) (bool, error) {
+	rows, err := firstPage(tool, c.page, rowsOf(ctx, c.listing, leases(tool.Home), func(l *lease) (bool, error) {
 		l.settle(tool.Home)
 		return !l.taken(), nil
 	}))

@@ -246,7 +246,7 @@ func (c *taskList) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	tasks, err := firstOf(tool, c.page, task.Open(tool.Home).List(origin))
+	tasks, err := firstPage(tool, c.page, task.Open(tool.Home).List(origin))
 	if err != nil {
 		return err
 	}

@@ -46,9 +46,10 @@ func (s *style) apply(params ansi.Params) {
 		case code == 38, code == 48, code == 58:
 			var c colour
 			c, group = extendedColour(params, i, group)
-			if code == 38 {
+			switch code {
+			case 38:
 				s.foreground = c
-			} else if code == 48 {
+			case 48:
 				s.background = c
 			}
 		case code == sgrUnderline && group > 1 && param(params, i+1) == 0:
