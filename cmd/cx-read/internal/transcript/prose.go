@@ -19,8 +19,8 @@ type prose struct {
 
 func newProse() prose {
 	return prose{
-		parser.New(parser.WithExtensions(extension.NewTableParser(), extension.StrikethroughParser)),
-		html.New(html.WithHardWraps(), html.WithExtensions(extension.NewTableHTMLRenderer(), extension.StrikethroughHTMLRenderer)),
+		parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser())),
+		html.New(html.WithHardWraps(), html.WithExtensions(extension.NewTableHTMLRenderer(), extension.NewStrikethroughHTMLRenderer())),
 	}
 }
 
