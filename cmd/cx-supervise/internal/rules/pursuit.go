@@ -18,7 +18,7 @@ type pursuit struct {
 	look    time.Time
 }
 
-const firstPause, longestPause = 5 * time.Second, 15 * time.Minute
+const firstPause, longestPause = 5 * time.Second, 2 * time.Minute
 
 // pursue follows up the message of a trigger, in place of an earlier one with its key.
 func (e *Engine) pursue(t *thread, tr *trigger, now time.Time) {
