@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+	"time"
 
 	"cx/lib/appserver"
 )
@@ -113,9 +114,13 @@ func (h *Home) ServePrivate(ctx context.Context, args ...string) (*Server, error
 }
 
 // Stop ends the server in good order. A shared server first waits for its running turns.
+// Now and then an old Codex waits for one that has ended, so the signal is repeated, which forces it.
 func (s *Server) Stop(ctx context.Context) error {
+	const grace = 10 * time.Second
 	s.Client.Close()
 	s.Signal(syscall.SIGTERM)
+	defer time.AfterFunc(grace, func() { s.Signal(syscall.SIGTERM) }).Stop()
+	defer time.AfterFunc(2*grace, func() { s.Signal(syscall.SIGKILL) }).Stop()
 	_, err := s.Wait(ctx)
 	return err
 }
