@@ -22,6 +22,7 @@ import (
 // listener gathers what agents say, and ends the following once it has heard so much.
 type listener struct {
 	ready  chan struct{}
+	seen   chan struct{} // if set, is told of each status
 	heard  map[string][]string
 	wanted int
 }
@@ -32,6 +33,11 @@ func (l *listener) Record(r record.Record) error {
 	switch r := r.(type) {
 	case *record.Ready:
 		close(l.ready)
+	case *record.Status:
+		select {
+		case l.seen <- struct{}{}:
+		default:
+		}
 	case *record.Damage:
 		return fmt.Errorf("damage: %+v", r)
 	case *record.Agent:
@@ -136,5 +142,40 @@ func move(t *testing.T, movers []*mover, random *rand.Rand) {
 		if err != nil {
 			t.Fatal(err)
 		}
+	}
+}
+
+func TestWhatALegacyForkCopiesIsNoNews(t *testing.T) {
+	const forkID = "019df0ef-8100-7000-8000-000000000001" // made between the two turns
+	thread := rollouttest.New(1)
+	thread.Start("first")
+	for range 50 {
+		thread.Say("inherited")
+	}
+	thread.End()
+	thread.Start("second")
+	thread.Say("its own")
+	thread.Lines[0] = fmt.Appendf(nil, `{"type":"session_meta","payload":{"id":%q,"forked_from_id":%q}}`+"\n", forkID, thread.ID)
+	thread.ID = forkID
+
+	m := &mover{Thread: thread, dir: home.Dir(t.TempDir())}
+	l := &listener{ready: make(chan struct{}), seen: make(chan struct{}, 1), heard: map[string][]string{}, wanted: 1}
+	ended := make(chan error, 1)
+	go func() { ended <- (&local.Source{Home: m.dir}).Follow(t.Context(), source.Watch{All: true}, l) }()
+	for _, step := range []struct {
+		after <-chan struct{}
+		bytes int
+	}{{l.ready, len(thread.Lines[0])}, {l.seen, len(thread.Bytes())}} {
+		select {
+		case <-step.after:
+		case err := <-ended:
+			t.Fatal(err)
+		}
+		if err := m.write(step.bytes); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := <-ended; !errors.Is(err, errHeardAll) || l.heard[forkID][0] != "its own" {
+		t.Fatalf("%v, having heard %v", err, l.heard)
 	}
 }

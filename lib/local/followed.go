@@ -200,11 +200,18 @@ func (f *follower) events(ctx context.Context, t *followed, h *history.History) 
 			return false, err
 		}
 	}
+	header, err := h.Header()
+	if err != nil {
+		return false, err
+	}
 	detail := source.Detail{Types: f.Types.With(record.TypeTurn), Full: f.Full}
 	end, err := h.Advance(ctx, t.cursor, detail, func(event record.Event) error {
 		t.cursor, turned = event.At().Cursor, turned || event.Type() == record.TypeTurn
 		if event.Type() == record.TypeTurn && !f.Types.Has(record.TypeTurn) {
 			return nil
+		}
+		if !t.named && header.Inherited(event.At().Turn) {
+			return nil // a legacy fork was still being copied when it was first seen
 		}
 		return f.give(event)
 	})
