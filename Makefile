@@ -28,7 +28,7 @@ race:
 	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' go test -count=1 -timeout 1h ./...
 
 lint:
-	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	! gofmt -l . | grep .
 	golangci-lint run --build-tags stress
 	go vet -tags stress ./...
 	mandoc -Tlint -Wwarning man/*.[157]
