@@ -4,7 +4,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"cx/lib/appserver"
@@ -30,6 +30,9 @@ when = '.type == "command" and .exit > 0'
 mode = "steer"
 message = "{{.command}} failed. The settings are in config.toml."
 `
+
+// A quick steer is delivered before the model has begun to think again.
+var taken = regexp.MustCompile(`"state":"(accepted|delivered|answered)"`)
 
 func main() {
 	if len(os.Args) != 2 {
@@ -110,7 +113,7 @@ func (d demo) steer(ctx context.Context, thread, turn string) error {
 	defer context.AfterFunc(ctx, func() { receipts.Close() })()
 	err = codextest.Until(ctx, func() (bool, error) {
 		log, err := d.tool("cx-send", "--log", thread).Output()
-		return bytes.Contains(log, []byte(`"state":"accepted"`)), err
+		return taken.Match(log), err
 	})
 	if err != nil {
 		return err
