@@ -68,15 +68,21 @@ func (b *bench) remoteWatcher(args ...string) (await func(text string, lines int
 		return nil, err
 	}
 	scanner := bufio.NewScanner(out)
+	// The lines of many hosts interleave, so one that is passed over may be awaited later.
+	var printed []string
+	next := map[string]int{}
 	await = func(text string, lines int) error {
 		defer time.AfterFunc(time.Minute, watcher.Kill).Stop()
-		for lines > 0 && scanner.Scan() {
-			if strings.Contains(scanner.Text(), text) {
+		for ; lines > 0; next[text]++ {
+			if next[text] == len(printed) {
+				if !scanner.Scan() {
+					return fmt.Errorf("cx-watch did not print %s", text)
+				}
+				printed = append(printed, scanner.Text())
+			}
+			if strings.Contains(printed[next[text]], text) {
 				lines--
 			}
-		}
-		if lines > 0 {
-			return fmt.Errorf("cx-watch did not print %s", text)
 		}
 		return nil
 	}
@@ -112,16 +118,20 @@ func remoteEvent(b *bench) error {
 	if err != nil {
 		return err
 	}
+	if err := await(`"status":"idle"`, 1); err != nil { // the opening one
+		return err
+	}
 	limit := linkRoundTrip + 10*time.Millisecond
 	if err := b.within("an event of a running turn over ssh, 50 ms round trip", limit, b.heldEvents(host, thread, await, 1)); err != nil {
 		return err
 	}
 	return b.within("the first event of a turn, which needs a subscription", limit, contender{run: func() (sample, error) {
 		time.Sleep(2 * linkRoundTrip) // for the watcher to let go
-		if _, err := host.Server.StartTurn(b.ctx, thread, "hello"); err != nil {
+		turn, err := host.Server.StartTurn(b.ctx, thread, "hello")
+		if err != nil {
 			return sample{}, err
 		}
-		s, err := timed(func() error { return await(`"state":"started"`, 1) })
+		s, err := timed(func() error { return await(turn, 1) })
 		return s, errors.Join(err, await(`"status":"idle"`, 1))
 	}})
 }
