@@ -146,7 +146,7 @@ func (s *Source) describe(ctx context.Context, status *record.Status, file rollo
 	if err != nil || !filter.AdmitsOrigin(thread) {
 		return nil, err
 	}
-	first, err := h.FirstMessage(ctx)
+	first, err := h.FirstMessage(ctx, &s.openings)
 	if err != nil {
 		return nil, err
 	}

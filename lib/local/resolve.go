@@ -49,11 +49,15 @@ func (s *Source) search(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	matchers := address.Matchers(name)
+	if id, ok := s.onlyNamed(names, matchers[0]); ok {
+		return id, nil
+	}
 	files, err := rollout.Files(s.Home)
 	if err != nil {
 		return "", err
 	}
-	for _, matches := range address.Matchers(name) {
+	for _, matches := range matchers {
 		var ids []string
 		matched := slices.DeleteFunc(slices.Clone(files), func(f rollout.File) bool { return !matches(f.Thread, names[f.Thread]) })
 		for _, file := range rollout.Current(matched) {
@@ -65,6 +69,24 @@ func (s *Source) search(name string) (string, error) {
 		}
 	}
 	return address.Only(name, nil)
+}
+
+// onlyNamed returns the thread whose name matches, if there is just one. That spares listing every file.
+func (s *Source) onlyNamed(names map[string]string, matches func(id, name string) bool) (string, bool) {
+	var ids []string
+	for id, name := range names {
+		if matches(id, name) {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) != 1 || !address.IsID(ids[0]) {
+		return "", false
+	}
+	file, err := rollout.Find(s.Home, ids[0])
+	if err == nil {
+		s.resolved.Store(ids[0], file)
+	}
+	return ids[0], err == nil
 }
 
 // newestHere returns the newest thread of the current folder that is neither a

@@ -23,6 +23,7 @@ import (
 type Source struct {
 	Home home.Dir
 
+	openings history.Openings
 	resolved sync.Map // id → the rollout.File that Resolve came across, for one use
 }
 
