@@ -16,6 +16,7 @@ import (
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/hosts"
+	"cx/lib/parallel"
 	"cx/lib/record"
 	"cx/lib/source"
 )
@@ -184,19 +185,29 @@ func (b *board) studyLater(rows []*row) {
 	}
 }
 
+func (b *board) studyAll() {
+	type failure struct {
+		thread string
+		err    error
+	}
+	for f := range parallel.Map(slices.Collect(maps.Values(b.rows)), func(r *row) failure {
+		past, err := study(b.ctx, b.sources, r.thread)
+		r.learn(past)
+		return failure{r.thread, err}
+	}) {
+		if f.err != nil {
+			b.trouble(f.thread, f.err, true)
+		}
+	}
+}
+
 // close leaves the table as it last stood in the terminal's history.
 func (b *board) close() error {
 	out, now := b.stream.tool.Out, time.Now()
 	if b.frame != "" {
 		fmt.Fprintln(out.Raw(), leaveScreen+strings.TrimSuffix(b.frame, "\n"))
 	} else if b.stream.once {
-		for _, r := range b.rows {
-			past, err := study(b.ctx, b.sources, r.thread)
-			r.learn(past)
-			if err != nil {
-				b.trouble(r.thread, err, true)
-			}
-		}
+		b.studyAll()
 		printTable(out.Printer(), b.sorted(now), now)
 	}
 	for _, report := range b.failures {
