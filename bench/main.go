@@ -24,6 +24,7 @@ import (
 	"strings"
 	"syscall"
 
+	"cx/lib/appserver"
 	"cx/lib/codextest"
 )
 
@@ -31,6 +32,19 @@ import (
 type bench struct {
 	*codextest.Home
 	ctx context.Context
+}
+
+// serveThread starts the shared server, and has a new thread run one turn.
+func (b *bench) serveThread(text string) (*codextest.Server, codextest.Thread, error) {
+	server, err := b.Serve(b.ctx)
+	if err != nil {
+		return nil, codextest.Thread{}, err
+	}
+	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
+	if err == nil {
+		_, err = server.Turn(b.ctx, thread.ID, text)
+	}
+	return server, thread, err
 }
 
 var benchmarks = map[string]func(*bench) error{}
