@@ -49,7 +49,7 @@ func Digest(text string) string { return ident.Digest(32, strings.TrimSpace(text
 func (c *Courier) Refresh(ctx context.Context, entries ...*journal.Entry) error {
 	byThread := map[string][]*journal.Entry{}
 	for _, e := range entries {
-		if inHistory(e) && !e.Settled() {
+		if isOpen(e) {
 			byThread[e.Thread] = append(byThread[e.Thread], e)
 		}
 	}
@@ -117,7 +117,7 @@ func (c *Courier) RefreshHeld(ctx context.Context, e *journal.Entry) error {
 // Glance is the part of [Courier.Refresh] that only reads the history of one
 // thread. It finds the messages that arrived, and asks no server about the rest.
 func (c *Courier) Glance(ctx context.Context, entries ...*journal.Entry) error {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e *journal.Entry) bool { return !inHistory(e) || e.Settled() })
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *journal.Entry) bool { return !isOpen(e) })
 	if len(entries) == 0 {
 		return nil
 	}
@@ -145,6 +145,9 @@ func earliest(entries []*journal.Entry) *journal.Entry {
 }
 
 func inHistory(e *journal.Entry) bool { return e.Thread != "" && e.Route != journal.Inbox }
+
+// isOpen reports whether a thread's history may yet change the entry.
+func isOpen(e *journal.Entry) bool { return inHistory(e) && !e.Settled() }
 
 // Reload replaces an entry with what the journal now holds.
 func (c *Courier) Reload(e *journal.Entry) error {

@@ -20,8 +20,18 @@ type Tracker struct {
 
 	mu      sync.Mutex
 	started bool
-	open    map[string]map[string]*journal.Entry // the unsettled, by thread and key
-	told    map[string]stage                     // by key
+	open    map[string]map[string]*journal.Entry // those that a history may yet change, by thread and key
+	told    map[string]stage                     // by key: the open ones and the closed ones
+	closed  []telling                            // oldest first
+}
+
+// remembered is how many closed messages a tracker knows that it has told of. The
+// feed repeats one only while some writer has changed it and not yet announced that.
+const remembered = 1024
+
+type telling struct {
+	key string
+	stage
 }
 
 // A stage is what a receipt told.
@@ -57,6 +67,7 @@ func (t *Tracker) Changed(ctx context.Context) (receipts []*record.Receipt, err 
 	changed = slices.DeleteFunc(changed, func(e *journal.Entry) bool {
 		return e.Thread == "" || !t.watched(e.Thread) || t.told[e.Key] == stageOf(e)
 	})
+	t.forget() // only now has the feed repeated all that the tracker wrote itself
 	for _, e := range changed {
 		// A sender writes "unknown" before it sends, which is news only if it dies.
 		if gone, failure := t.courier.awaitSender(ctx, e); !gone {
@@ -123,19 +134,35 @@ func (t *Tracker) tell(receipts []*record.Receipt, e *journal.Entry) []*record.R
 		return receipts
 	}
 	t.told[e.Key] = stageOf(e)
+	if !isOpen(e) {
+		t.closed = append(t.closed, telling{e.Key, stageOf(e)})
+	}
 	_ = t.courier.Journal.LoadAnswers(e) // the state is worth telling without the answer
 	return append(receipts, e.Receipt())
 }
 
 func (t *Tracker) keep(e *journal.Entry) {
 	switch {
-	case e.Settled():
+	case !isOpen(e):
 		delete(t.open[e.Thread], e.Key)
+		if len(t.open[e.Thread]) == 0 {
+			delete(t.open, e.Thread)
+		}
 	case t.open[e.Thread] == nil:
 		t.open[e.Thread] = map[string]*journal.Entry{e.Key: e}
 	default:
 		t.open[e.Thread][e.Key] = e
 	}
+}
+
+func (t *Tracker) forget() {
+	surplus := max(0, len(t.closed)-remembered)
+	for _, old := range t.closed[:surplus] {
+		if t.told[old.key] == old.stage { // else it was sent again
+			delete(t.told, old.key)
+		}
+	}
+	t.closed = t.closed[surplus:]
 }
 
 // Position returns how far the tracker has read the journal's changes.
