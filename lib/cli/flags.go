@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"reflect"
 
 	"github.com/jessevdk/go-flags"
 
@@ -29,10 +28,12 @@ type Formatter interface {
 // nothing more to do.
 func (t *Tool) parse(root any, args []string) (Command, error) {
 	var shared common
-	parser := flags.NewParser(root, flags.HelpFlag|flags.PassDoubleDash)
-	parser.Name = t.Name
+	parser := flags.NewNamedParser(t.Name, flags.HelpFlag|flags.PassDoubleDash)
+	if err := declare(parser, root, args); err != nil {
+		return nil, err
+	}
 	if _, err := parser.AddGroup(commonGroup, "", &shared); err != nil {
-		panic(err) // the tags above are wrong
+		return nil, err
 	}
 	if len(args) > 0 && args[0] == "help" && len(parser.Commands()) > 0 {
 		args = append(args[1:], "--help")
@@ -82,18 +83,4 @@ func (t *Tool) chooseFormat(command any, flag string) error {
 		t.Out.format, t.Out.chosen = format, true
 	}
 	return err
-}
-
-// activeCommand follows the chosen subcommands down from root.
-func activeCommand(root any, active *flags.Command) any {
-	value := reflect.ValueOf(root).Elem()
-	for ; active != nil; active = active.Active {
-		for _, field := range reflect.VisibleFields(value.Type()) {
-			if field.Tag.Get("command") == active.Name {
-				value = value.FieldByIndex(field.Index)
-				break
-			}
-		}
-	}
-	return value.Addr().Interface()
 }

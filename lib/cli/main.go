@@ -6,8 +6,8 @@
 //	func main() { cli.Main("cx-read", &options{}) }
 //
 // A field tagged `command:"NAME"` is a subcommand, and the innermost one that
-// the user named is run. If its Args.Thread is tagged `fan-out:"yes"` and is "-",
-// it is run once for each thread on stdin.
+// the user named is run; those above it have no flags. If its Args.Thread is
+// tagged `fan-out:"yes"` and is "-", it is run once for each thread on stdin.
 package cli
 
 import (
