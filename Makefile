@@ -23,9 +23,12 @@ uninstall:
 test:
 	go test -count=1 -timeout 20m ./...
 
-# The tools that the tests run are built with the detector too.
+# The tools that the tests run are built with the detector too. Their reports go to files,
+# since no test sees the stderr of one that is detached or killed.
 race:
-	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' go test -count=1 -timeout 1h ./...
+	rm -rf build/races && mkdir -p build/races
+	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' GORACE='atexit_sleep_ms=0 log_path=$(CURDIR)/build/races/report' \
+		go test -count=1 -timeout 1h ./...; status=$$?; ! grep -rh '' build/races && exit $$status
 
 lint:
 	! gofmt -l . | grep .

@@ -100,6 +100,7 @@ func newHome(root string, model *Model) (*Home, error) {
 	h := &Home{Root: root, Dir: home.Dir(dir), Model: model, Env: []string{
 		"HOME=" + user, "CODEX_HOME=" + dir, "TMPDIR=" + tmp, "PATH=" + path, "LANG=C.UTF-8", "TZ=UTC", "SHELL=/bin/bash",
 		"CX_DESKTOP_APP=" + filepath.Join(user, "Applications", "ChatGPT.app"), // never the machine's own
+		"GORACE=" + os.Getenv("GORACE"),
 	}}
 	return h, errors.Join(
 		os.MkdirAll(dir, 0o700), os.MkdirAll(bin, 0o700), os.MkdirAll(tmp, 0o700),
