@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"strings"
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/delegate"
 	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/cmd/cx-pty/internal/agent/harness"
 	"cx/lib/cli"
-	"cx/lib/display"
 	"cx/lib/fault"
-	"cx/lib/home"
 	"cx/lib/hosts"
 	"cx/lib/record"
 	"cx/lib/task"
@@ -121,58 +119,6 @@ func (c *agentLaunchCommand) Run(ctx context.Context, tool *cli.Tool) (err error
 		Model: c.Model, Effort: c.Effort, Fast: c.Fast, ReadOnly: c.ReadOnly, Trust: c.Trust, SkipPermissions: c.SkipPermissions,
 	}}
 	var printErr error
-	receipt, err := launchAgent(ctx, tool.Home, spec, c.Timeout, message, parent, func(l *launched) { printErr = tool.Out.Emit(l) })
+	receipt, err := delegate.Launch(ctx, tool.Home, spec, c.Timeout, message, parent, func(l *delegate.Launched) { printErr = tool.Out.Emit(l) })
 	return cmp.Or(printErr, emitReceipt(tool, receipt), err)
-}
-
-// launched says how an agent started.
-type launched struct {
-	Thread   string           `json:"thread"`
-	Terminal string           `json:"terminal"`
-	Harness  string           `json:"harness"`
-	Launch   string           `json:"launch"`
-	Startup  string           `json:"startup"` // ready, blocked or ended
-	Approval *record.Approval `json:"approval,omitempty"`
-}
-
-func (*launched) Type() record.Type { return "launch" }
-
-func (l *launched) Show(p *display.Printer) {
-	p.Line(display.Bold.Of(l.Startup), display.Cyan.Of(l.Thread), display.Plain.Of(l.Harness), display.Dim.Of("cx-pty attach "+l.Terminal))
-}
-
-// launchAgent starts an agent, tells started how that went, and sends the message if that has a text.
-func launchAgent(
-	ctx context.Context, dir home.Dir, spec agent.Spec, timeout time.Duration, message record.Message, parent errand.Parent, started func(*launched),
-) (receipt *errand.Receipt, err error) {
-	spec.Images = message.Image
-	a, err := agent.Start(ctx, dir, spec)
-	if err != nil {
-		return nil, err
-	}
-	limited, cancel := cli.WithTimeout(ctx, timeout)
-	defer cancel()
-	s, err := a.AwaitStart(limited)
-	report := &launched{Thread: a.Address(), Terminal: a.Terminal.Name, Harness: a.Launch.Harness, Launch: a.Launch.ID, Startup: "ready"}
-	if s != nil && !s.Alive() {
-		report.Startup = "ended"
-	} else if err != nil {
-		report.Startup = "blocked"
-	}
-	if s != nil {
-		report.Approval = s.Question
-	}
-	started(report)
-	key := strings.TrimSpace(message.Key)
-	if message.Text == "" || s == nil && key != "" { // an earlier launch with this key may have sent it
-		return nil, err
-	}
-	repeated := s != nil && s.Submitted(record.ClientID(key))
-	if err == nil || repeated {
-		receipt, err = errand.Dispatch(ctx, dir, a, message, parent)
-	}
-	if receipt == nil && !repeated && fault.KindOf(err) != fault.Unknown {
-		receipt = &errand.Receipt{Receipt: record.Receipt{Key: cmp.Or(key, errand.NewKey()), Thread: a.Address(), State: record.NotSent}}
-	}
-	return receipt, err
 }

@@ -3,18 +3,16 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/delegate"
 	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/lib/cli"
 	"cx/lib/display"
 	"cx/lib/fault"
-	"cx/lib/home"
 	"cx/lib/record"
 )
 
@@ -47,30 +45,11 @@ func (c *agentWaitCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	o, err := c.wait(ctx, a)
+	o, err := delegate.Wait(ctx, a, c.Key, c.Through, c.Timeout)
 	if o == nil {
 		return err
 	}
 	return cmp.Or(tool.Out.Emit(outcome{o}), err, o.Err())
-}
-
-// wait returns an outcome also with a timeout, however short that was.
-func (c *agentWaitCommand) wait(ctx context.Context, a *agent.Agent) (*agent.Outcome, error) {
-	key := strings.TrimSpace(c.Key)
-	done := func(o *agent.Outcome) bool { return o.State == agent.Waiting && !c.Through }
-	limited, cancel := cli.WithTimeout(ctx, c.Timeout)
-	defer cancel()
-	o, err := a.Wait(limited, key, done)
-	if o != nil || !errors.Is(err, fault.Timeout) {
-		return o, err
-	}
-	limited, cancel = cli.WithTimeout(ctx, holderPatience)
-	defer cancel()
-	o, lookErr := a.Outcome(limited, key)
-	if lookErr == nil && (o.State == agent.Running || o.State == agent.Waiting && c.Through) {
-		return o, err
-	}
-	return o, lookErr
 }
 
 type agentAnswerCommand struct {
@@ -100,57 +79,16 @@ type agentObserveCommand struct {
 	Args agentName `positional-args:"yes"`
 }
 
-// agentState is what an agent is doing. It holds no text of its screen or its conversation.
-type agentState struct {
-	Thread       string          `json:"thread"`
-	Harness      string          `json:"harness"`
-	Launch       string          `json:"launch"`
-	Conversation string          `json:"conversation,omitempty"`
-	Alive        bool            `json:"alive"`
-	Status       record.Activity `json:"status"`
-	Reason       string          `json:"reason,omitempty"`
-	Turn         string          `json:"turn,omitempty"`
-	Undelivered  int             `json:"undelivered"` // answers that it awaits from agents of its own
-}
-
-func (*agentState) Type() record.Type { return "agent_state" }
-
 func (c *agentObserveCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	a, err := agent.Find(tool.Home, c.Args.Name)
 	if err != nil {
 		return err
 	}
-	state, err := stateOfAgent(ctx, tool.Home, a)
+	state, err := delegate.StateOf(ctx, tool.Home, a)
 	if err != nil {
 		return err
 	}
 	return tool.Out.Write(state)
-}
-
-func stateOfAgent(ctx context.Context, dir home.Dir, a *agent.Agent) (*agentState, error) {
-	s, err := a.Look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	state := &agentState{
-		Thread: a.Address(), Harness: a.Launch.Harness, Launch: a.Launch.ID, Conversation: s.Session.ID,
-		Alive: s.Alive(), Status: s.Status(), Turn: s.LastTurn().ID,
-	}
-	switch {
-	case !s.Alive():
-		state.Reason = "the harness has ended"
-	case s.Dialog != nil:
-		state.Reason = fmt.Sprintf("a dialog of the kind %s", s.Dialog.Kind)
-	case !s.Composer && state.Status == record.Idle:
-		state.Status, state.Reason = record.Unknown, "the screen shows neither a composer nor a dialog"
-	}
-	open, err := errand.Open(dir)
-	for _, e := range open {
-		if e.Parent.Terminal == a.Terminal.Name && e.Parent.Route != errand.ByWait {
-			state.Undelivered++
-		}
-	}
-	return state, err
 }
 
 type agentApproveCommand struct {

@@ -4,15 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
 
+	"cx/cmd/cx-pty/internal/action"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/cli"
-	"cx/lib/display"
 	"cx/lib/fault"
-	"cx/lib/record"
 	"cx/lib/store"
 )
 
@@ -28,8 +29,8 @@ type readCommand struct {
 }
 
 func (c *readCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	pick := selection{full: c.Full}
-	if err := pick.parseRange(c.Lines); err != nil {
+	pick := action.Selection{Full: c.Full}
+	if err := pick.ParseRange(c.Lines); err != nil {
 		return err
 	}
 	if c.Raw && (c.Lines != "" || c.Last != nil) {
@@ -46,18 +47,18 @@ func (c *readCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	s, state, err := locate(ctx, t, cmp.Or(c.Since, saved), c.To)
+	s, state, err := action.Locate(ctx, t, cmp.Or(c.Since, saved), c.To)
 	if err != nil {
 		return err
 	}
 	if c.Last != nil {
-		pick.tail = *c.Last
-		if pick.tail == 0 {
-			s.from = s.to
+		pick.Tail = *c.Last
+		if pick.Tail == 0 {
+			s.From = s.To
 		}
 	}
 	if c.Raw {
-		err = writeRaw(tool, s)
+		err = writeRaw(tool, s, state)
 	} else {
 		err = writeOutput(tool, s, state, pick)
 	}
@@ -65,7 +66,7 @@ func (c *readCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil || c.CursorFile == "" {
 		return err
 	}
-	return store.WriteFile(c.CursorFile, []byte(terminal.Cursor(s.stream, s.to)+"\n"))
+	return store.WriteFile(c.CursorFile, []byte(terminal.Cursor(state.ID, s.To)+"\n"))
 }
 
 func (c *readCommand) savedCursor() (string, error) {
@@ -81,68 +82,36 @@ func (c *readCommand) savedCursor() (string, error) {
 	return strings.TrimSpace(string(saved)), err
 }
 
-// locate returns the output between two cursors, either of which may be empty.
-func locate(ctx context.Context, t *terminal.Terminal, since, to string) (stretch, *terminal.State, error) {
-	state, err := t.State(ctx)
-	if err != nil {
-		return stretch{}, nil, err
-	}
-	s := upToNow(t, state, 0)
-	if state.NoLog {
-		return s, nil, fault.Unsupported.Errorf("terminal %s stores no output; look at its screen", t.Name)
-	}
-	if since != "" {
-		s.from, err = state.Seek(since)
-	}
-	if to != "" && err == nil {
-		s.to, err = state.Seek(to)
-	}
-	if s.to < s.from && err == nil {
-		err = fault.Usage.Errorf("cursor %s lies before cursor %s", to, since)
-	}
-	return s, state, err
-}
-
-func writeRaw(tool *cli.Tool, s stretch) error {
-	data, lost, err := s.t.Log().Read(s.from, s.to)
+func writeRaw(tool *cli.Tool, s action.Stretch, state *terminal.State) error {
+	raw, err := action.ReadRaw(s, state, math.MaxInt)
 	if err != nil {
 		return err
 	}
-	if warning := s.warning(lost); warning != "" {
-		_, _ = os.Stderr.WriteString(tool.Name + ": " + warning + "\n") // stdout is for the bytes alone
+	if raw.Warning != "" {
+		_, _ = os.Stderr.WriteString(tool.Name + ": " + raw.Warning + "\n") // stdout is for the bytes alone
 	}
-	_, err = tool.Out.Raw().Write(data)
+	_, err = io.WriteString(tool.Out.Raw(), raw.Text)
 	return err
 }
 
-func writeOutput(tool *cli.Tool, s stretch, state *terminal.State, pick selection) error {
-	output, err := readOutput(s, state, pick)
+func writeOutput(tool *cli.Tool, s action.Stretch, state *terminal.State, pick action.Selection) error {
+	output, err := action.Read(s, state, pick)
 	if err != nil {
 		return err
 	}
 	return tool.Out.Write(output)
 }
 
-type outputRecord struct {
-	Thread string        `json:"thread"`
-	State  terminal.Life `json:"state" jsonschema:"of the terminal: running, exited or lost"`
-	Exit   *int          `json:"exit,omitempty" jsonschema:"of the terminal's own program"`
-	excerpt
-}
+type screenCommand struct{ nameOnly }
 
-func readOutput(s stretch, state *terminal.State, pick selection) (*outputRecord, error) {
-	transcript, err := s.transcript(state)
+func (c *screenCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	t, err := c.terminal(tool)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	output := &outputRecord{Thread: s.t.Address(), State: state.Life, Exit: state.Exit}
-	output.excerpt, err = s.excerpt(transcript, pick)
-	if state.Keyboard.AltScreen && output.Warning == "" {
-		output.Warning = "a full-screen program is showing; look at the screen"
+	screen, err := action.ReadScreen(ctx, t)
+	if err != nil {
+		return err
 	}
-	return output, err
+	return tool.Out.Write(screen)
 }
-
-func (*outputRecord) Type() record.Type { return "output" }
-
-func (r *outputRecord) Show(p *display.Printer) { r.show(p) }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"cx/cmd/cx-pty/internal/action"
 	"cx/lib/codextest"
 )
 
@@ -17,7 +18,7 @@ type shellUser struct {
 	home *codextest.Home
 }
 
-func (u shellUser) call(verb string, args ...string) (first commandRecord, status int) {
+func (u shellUser) call(verb string, args ...string) (first action.Command, status int) {
 	u.Helper()
 	cmd := u.home.Command("cx-pty", append([]string{verb, "t"}, args...)...)
 	out, _ := cmd.Output()
@@ -27,7 +28,7 @@ func (u shellUser) call(verb string, args ...string) (first commandRecord, statu
 	return first, cmd.ProcessState.ExitCode()
 }
 
-func (u shellUser) must(want int, verb string, args ...string) commandRecord {
+func (u shellUser) must(want int, verb string, args ...string) action.Command {
 	u.Helper()
 	result, status := u.call(verb, args...)
 	if status != want {
@@ -39,8 +40,8 @@ func (u shellUser) must(want int, verb string, args ...string) commandRecord {
 
 func (u shellUser) runs(line, output string, exit int) {
 	u.Helper()
-	if got := u.must(0, "run", "--timeout=90s", "--", line); *got.Exit != exit || output != "*" && got.Output != output {
-		u.Errorf("%.80q gives %.200q and %d, want %q and %d", line, got.Output, *got.Exit, output, exit)
+	if got := u.must(0, "run", "--timeout=90s", "--", line); *got.Exit != exit || output != "*" && got.Text != output {
+		u.Errorf("%.80q gives %.200q and %d, want %q and %d", line, got.Text, *got.Exit, output, exit)
 	}
 }
 
@@ -94,7 +95,7 @@ func (u shellUser) runsEverything(shell string) {
 	u.runs(`printf '\033]7770;00000000;7\a_cx 0\n\033P\351'; sh -c 'exit 3'`, "_cx 0\n", 3)
 	u.runs("echo after stray bytes", "after stray bytes\n", 0)
 	if got := u.must(0, "run", `echo "unclosed`); *got.Exit == 0 {
-		u.Errorf("a syntax error exits with 0: %q", got.Output)
+		u.Errorf("a syntax error exits with 0: %q", got.Text)
 	}
 	u.runs(fmt.Sprintf("cd %s; cx-pty read t --raw --home %s >log; cat log; false", u.home.Root, u.home.Dir), "*", 1)
 	u.runs("test -s log", "", 0)
@@ -105,8 +106,8 @@ func (u shellUser) survivesAnInterrupt() {
 	u.must(0, "wait", "--until", "started", "--timeout=90s")
 	u.must(3, "run", "--timeout=10ms", "touch refused")
 	u.must(0, "key", "C-c")
-	if got := u.must(0, "wait", "--timeout=90s"); *got.Exit != 130 || strings.TrimSpace(got.Output) != "started\n^C" {
-		u.Errorf("an interrupted command gives %q and %d", got.Output, *got.Exit)
+	if got := u.must(0, "wait", "--timeout=90s"); *got.Exit != 130 || strings.TrimSpace(got.Text) != "started\n^C" {
+		u.Errorf("an interrupted command gives %q and %d", got.Text, *got.Exit)
 	}
 	u.runs("test -e refused", "", 1)
 }

@@ -3,14 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"regexp"
 	"time"
 
+	"cx/cmd/cx-pty/internal/action"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/cli"
-	"cx/lib/display"
 	"cx/lib/fault"
-	"cx/lib/record"
 )
 
 type waitCommand struct {
@@ -31,8 +29,8 @@ func (c *waitCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	goal := goal{screen: c.Screen, quiet: c.Quiet, prompt: c.Prompt}
-	if goal.pattern, err = compileUntil(c.Until, c.Fixed); err != nil {
+	goal := action.Goal{Screen: c.Screen, Quiet: c.Quiet, Prompt: c.Prompt}
+	if goal.Pattern, err = action.Compile(c.Until, c.Fixed); err != nil {
 		return err
 	}
 	if c.Quiet < 0 || (c.Screen || c.Fixed) && c.Until == "" {
@@ -47,61 +45,31 @@ func (c *waitCommand) Run(ctx context.Context, tool *cli.Tool) error {
 		} else if !errors.Is(err, fault.NotFound) && !errors.Is(err, terminal.ErrEnded) {
 			return err
 		}
-		goal.prompt = true
+		goal.Prompt = true
 	}
-	outcome, err := waitFor(ctx, t, goal, c.Since)
+	outcome, err := action.Wait(ctx, t, goal, c.Since)
 	if err != nil {
 		return err
 	}
-	output, err := readOutput(upToNow(t, outcome.state, outcome.from), outcome.state, selection{full: c.Full})
+	waited, err := outcome.Record(c.Full)
 	if err != nil {
 		return err
 	}
-	if err := tool.Out.Write(&waitRecord{outcome.verdict, *output}); err != nil {
+	if err := tool.Out.Write(waited); err != nil {
 		return err
 	}
 	return c.failure(ctx, t, outcome.Evidence)
 }
 
 // failure returns the error of a wait that did not end as it was asked to.
-func (c *waitCommand) failure(ctx context.Context, t *terminal.Terminal, found evidence) error {
+func (c *waitCommand) failure(ctx context.Context, t *terminal.Terminal, found action.Evidence) error {
 	switch {
-	case found == timedOut:
+	case found == action.TimedOut:
 		return context.Cause(ctx)
-	case found == holderLost:
+	case found == action.HolderLost:
 		return fault.Unknown.Errorf("the holder of terminal %s has died, so how its program ended is unknown", t.Name)
-	case found == exited && c.Until != "" && !c.Exit:
+	case found == action.Exited && c.Until != "" && !c.Exit:
 		return terminal.ErrEnded.Errorf("the terminal's program ended, and nothing matched")
 	}
 	return nil
-}
-
-// compileUntil returns nil for an empty pattern.
-func compileUntil(pattern string, fixed bool) (*regexp.Regexp, error) {
-	if pattern == "" {
-		return nil, nil
-	}
-	if fixed {
-		pattern = regexp.QuoteMeta(pattern)
-	}
-	if _, err := regexp.Compile(pattern); err != nil { // as it was typed, since the error quotes it
-		return nil, fault.Usage.Errorf("%w; the syntax is that of RE2", err)
-	}
-	return regexp.Compile("(?m)" + pattern)
-}
-
-type waitRecord struct {
-	verdict
-	outputRecord
-}
-
-func (*waitRecord) Type() record.Type { return "wait" }
-
-func (r *waitRecord) Show(p *display.Printer) {
-	r.show(p)
-	detail := display.Plain.Of(r.Line)
-	if r.Exit != nil && r.Evidence == exited {
-		detail = display.Plain.Sprintf("%d", *r.Exit)
-	}
-	p.Line(display.Dim.Sprintf("[%s]", r.Evidence), detail)
 }

@@ -1,4 +1,4 @@
-package main
+package mcpserver
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"cx/cmd/cx-pty/internal/action"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/cli"
 	"cx/lib/fault"
@@ -36,12 +37,12 @@ type readParams struct {
 }
 
 type readResult struct {
-	verdict
-	outputRecord
+	action.Verdict
+	action.Output
 	agentReadResult
 }
 
-func (s *mcpServer) read(ctx context.Context, _ *mcp.CallToolRequest, in readParams) (*readResult, error) {
+func (s *server) read(ctx context.Context, _ *mcp.CallToolRequest, in readParams) (*readResult, error) {
 	session, err := s.session(in.SessionID)
 	if err != nil {
 		return nil, err
@@ -49,8 +50,8 @@ func (s *mcpServer) read(ctx context.Context, _ *mcp.CallToolRequest, in readPar
 	if result, err := readFromAgent(ctx, s, session.t, &in); result != nil || err != nil {
 		return result, err
 	}
-	pick := selection{tail: in.Lines}
-	if err := pick.parseRange(in.LineRange); err != nil {
+	pick := action.Selection{Tail: in.Lines}
+	if err := pick.ParseRange(in.LineRange); err != nil {
 		return nil, err
 	}
 	state, err := session.t.State(ctx)
@@ -63,7 +64,7 @@ func (s *mcpServer) read(ctx context.Context, _ *mcp.CallToolRequest, in readPar
 	}
 	result := &readResult{}
 	if in.Wait || in.Until != "" {
-		if result.verdict, err = in.wait(ctx, session.t, state, cmp.Or(in.Cursor, unread)); err != nil {
+		if result.Verdict, err = in.wait(ctx, session.t, state, cmp.Or(in.Cursor, unread)); err != nil {
 			return nil, err
 		}
 	}
@@ -77,48 +78,44 @@ func (s *mcpServer) read(ctx context.Context, _ *mcp.CallToolRequest, in readPar
 	if !in.Screen && in.LineRange == "" {
 		s.setCursor(session, output.Cursor)
 	}
-	result.outputRecord = *output
-	result.phraseForTool()
+	result.Output = *output
+	phraseForTool(&result.Excerpt)
 	return result, nil
 }
 
-func (in *readParams) wait(ctx context.Context, t *terminal.Terminal, state *terminal.State, since string) (verdict, error) {
-	pattern, err := compileUntil(in.Until, !in.UntilRegex)
+func (in *readParams) wait(ctx context.Context, t *terminal.Terminal, state *terminal.State, since string) (action.Verdict, error) {
+	pattern, err := action.Compile(in.Until, !in.UntilRegex)
 	if err != nil {
-		return verdict{}, err
+		return action.Verdict{}, err
 	}
-	g := goal{pattern: pattern, screen: in.Screen, prompt: pattern == nil}
+	g := action.Goal{Pattern: pattern, Screen: in.Screen, Prompt: pattern == nil}
 	if pattern == nil && !state.Pending {
-		g.quiet = readQuiet
+		g.Quiet = readQuiet
 	}
 	ctx, cancel := cli.WithTimeout(ctx, seconds(in.Timeout, readPatience))
 	defer cancel()
-	outcome, err := waitFor(ctx, t, g, since)
+	outcome, err := action.Wait(ctx, t, g, since)
 	if err != nil {
-		return verdict{}, err
+		return action.Verdict{}, err
 	}
-	return outcome.verdict, nil
+	return outcome.Verdict, nil
 }
 
-func (in *readParams) fetch(ctx context.Context, t *terminal.Terminal, since string, pick selection) (*outputRecord, error) {
-	s, state, err := locate(ctx, t, since, "")
+func (in *readParams) fetch(ctx context.Context, t *terminal.Terminal, since string, pick action.Selection) (*action.Output, error) {
+	s, state, err := action.Locate(ctx, t, since, "")
 	if in.Screen || errors.Is(err, fault.Unsupported) {
-		screen, err := readScreen(ctx, t)
+		screen, err := action.ReadScreen(ctx, t)
 		if err != nil {
 			return nil, err
 		}
-		shown := excerpt{Output: screen.Text, Since: screen.Cursor, Cursor: screen.Cursor, Lines: screen.Rows}
-		return &outputRecord{Thread: screen.Thread, State: screen.State, Exit: screen.Exit, excerpt: shown}, nil
+		shown := action.Excerpt{Text: screen.Text, Since: screen.Cursor, Cursor: screen.Cursor, Lines: screen.Rows}
+		return &action.Output{Thread: screen.Thread, State: screen.State, Exit: screen.Exit, Excerpt: shown}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	if !in.Raw {
-		return readOutput(s, state, pick)
+		return action.Read(s, state, pick)
 	}
-	data, lost, err := t.Log().Read(s.from, s.to)
-	raw := excerpt{Lost: lost, Warning: s.warning(lost), Truncated: lost > 0 || len(data) > maxRawBytes}
-	data, s.from = data[:min(len(data), maxRawBytes)], s.from+lost
-	raw.Output, raw.Since, raw.Cursor = string(data), terminal.Cursor(s.stream, s.from), terminal.Cursor(s.stream, s.from+int64(len(data)))
-	return &outputRecord{Thread: t.Address(), State: state.Life, Exit: state.Exit, excerpt: raw}, err
+	return action.ReadRaw(s, state, maxRawBytes)
 }

@@ -3,21 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
-	"os"
 	"strconv"
 	"strings"
-	"time"
 
-	"cx/cmd/cx-pty/internal/shell"
+	"cx/cmd/cx-pty/internal/action"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/cli"
 	"cx/lib/fault"
-	"cx/lib/home"
 )
-
-// firstPrompt is how long opening waits for a shell's prompt. Text that is typed
-// earlier is echoed twice, and a start-up file may eat it.
-const firstPrompt = 2 * time.Second
 
 type openCommand struct {
 	Cwd   string   `long:"cwd" value-name:"DIR" description:"Start in this folder"`
@@ -40,42 +33,11 @@ func (c *openCommand) Run(ctx context.Context, tool *cli.Tool) (err error) {
 			return fault.Usage.Errorf("--env takes NAME=VALUE, not %q", variable)
 		}
 	}
-	opened, err := openTerminal(ctx, tool.Home, spec, c.Env)
+	opened, err := action.Open(ctx, tool.Home, spec, c.Env)
 	if err != nil {
 		return err
 	}
 	return tool.Out.Write(opened)
-}
-
-// openTerminal opens a terminal in our environment plus the variables given. With
-// no program named, it runs the user's shell.
-func openTerminal(ctx context.Context, dir home.Dir, spec terminal.Spec, variables []string) (*terminalRecord, error) {
-	if len(spec.Argv) == 0 {
-		spec.Argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
-	}
-	isShell := shell.RoleOf(spec.Argv) == shell.Interactive
-	if isShell {
-		spec.Env = []string{"PAGER=cat", "GIT_PAGER=cat"} // a pager would keep "git log" from ever ending
-	}
-	spec.Env = append(append(spec.Env, os.Environ()...), variables...) // the last value of each counts
-	t, err := terminal.Open(dir, spec)
-	if err != nil {
-		return nil, err
-	}
-	state, err := t.State(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, firstPrompt)
-	defer cancel()
-	for isShell && !state.AtPrompt && state.Life == terminal.Running {
-		next, err := t.NextState(ctx, state.Version)
-		if err != nil {
-			break // the terminal is open all the same
-		}
-		state = next
-	}
-	return describe(t, state), nil
 }
 
 type resizeCommand struct {
@@ -98,7 +60,7 @@ func (c *resizeCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	return tool.Out.Write(describe(t, state))
+	return tool.Out.Write(action.Describe(t, state))
 }
 
 func parseSize(size string) (cols, rows int, err error) {
@@ -109,4 +71,30 @@ func parseSize(size string) (cols, rows int, err error) {
 		return 0, 0, fault.Usage.Errorf("%q is not a size; write columns and rows, as in 120x40", size)
 	}
 	return cols, rows, nil
+}
+
+type listCommand struct{}
+
+func (*listCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	return action.Each(ctx, tool.Home, func(t *terminal.Terminal, state *terminal.State, err error) error {
+		if err != nil {
+			tool.Fail(t.Address(), err)
+			return nil
+		}
+		return tool.Out.Write(action.Describe(t, state))
+	})
+}
+
+type closeCommand struct{ nameOnly }
+
+func (c *closeCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	t, err := c.terminal(tool)
+	if err != nil {
+		return err
+	}
+	closed, err := action.Close(ctx, t)
+	if err != nil {
+		return err
+	}
+	return tool.Out.Write(closed)
 }

@@ -1,4 +1,4 @@
-package main
+package mcpserver
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/delegate"
 	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/cmd/cx-pty/internal/agent/harness"
 	"cx/cmd/cx-pty/internal/terminal"
@@ -57,12 +58,12 @@ type (
 )
 
 // parentOf tells who calls a tool, and so how an answer can reach them.
-func (s *mcpServer) parentOf(request *mcp.CallToolRequest) errand.Parent {
+func (s *server) parentOf(request *mcp.CallToolRequest) errand.Parent {
 	parent := errand.Parent{Route: errand.ByWait, Origin: "mcp"}
 	thread, _ := request.Params.Meta["threadId"].(string)
 	call, _ := request.Params.Meta["claudecode/toolUseId"].(string)
 	client := request.Session.InitializeParams()
-	if claude, announced := errand.ClaudeParent(s.tool.Home, call); announced {
+	if claude, announced := errand.ClaudeParent(s.home, call); announced {
 		parent = claude
 	} else if address.IsID(thread) {
 		parent = errand.Parent{Route: errand.BySend, Origin: strings.ToLower(thread)}
@@ -92,8 +93,8 @@ func describeReceipt(receipt *errand.Receipt, err error) agentSendResult {
 }
 
 // sendToAgent returns nil, nil if the text is to be typed as into any terminal.
-func sendToAgent(ctx context.Context, s *mcpServer, request *mcp.CallToolRequest, t *terminal.Terminal, in *sendParams) (*sendResult, error) {
-	a, err := agent.In(s.tool.Home, t)
+func sendToAgent(ctx context.Context, s *server, request *mcp.CallToolRequest, t *terminal.Terminal, in *sendParams) (*sendResult, error) {
+	a, err := agent.In(s.home, t)
 	switch {
 	case errors.Is(err, agent.ErrNoAgent) && !in.RequireAgent && len(in.Image) == 0, err == nil && in.Force:
 		return nil, nil
@@ -103,7 +104,7 @@ func sendToAgent(ctx context.Context, s *mcpServer, request *mcp.CallToolRequest
 		return nil, fault.Usage.Errorf("an agent takes whole prompts; to type keys at it, set force")
 	}
 	message := record.Message{Text: strings.TrimSpace(in.Preface + "\n" + in.Text), Key: in.OperationID, Image: in.Image}
-	receipt, err := errand.Dispatch(ctx, s.tool.Home, a, message, s.parentOf(request))
+	receipt, err := errand.Dispatch(ctx, s.home, a, message, s.parentOf(request))
 	if receipt == nil || receipt.State == record.NotSent {
 		return nil, err
 	}
@@ -115,24 +116,24 @@ func sendToAgent(ctx context.Context, s *mcpServer, request *mcp.CallToolRequest
 }
 
 // readFromAgent returns nil, nil if the terminal's output is to be read.
-func readFromAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal, in *readParams) (*readResult, error) {
+func readFromAgent(ctx context.Context, s *server, t *terminal.Terminal, in *readParams) (*readResult, error) {
 	if !in.AgentTranscript {
 		return nil, nil
 	}
-	a, err := agent.In(s.tool.Home, t)
+	a, err := agent.In(s.home, t)
 	if err != nil {
 		return nil, err
 	}
-	how := agentWaitCommand{Key: in.OperationID, Timeout: time.Nanosecond}
+	timeout := time.Nanosecond
 	if in.Wait {
-		how.Timeout = seconds(in.Timeout, readPatience)
+		timeout = seconds(in.Timeout, readPatience)
 	}
-	o, err := how.wait(ctx, a)
+	o, err := delegate.Wait(ctx, a, in.OperationID, false, timeout)
 	if o == nil || err != nil && !errors.Is(err, fault.Timeout) {
 		return nil, err
 	}
 	result := &readResult{agentReadResult: agentReadResult{Outcome: o.State, TurnError: o.Error}}
-	result.Thread, result.Output, result.State = o.Thread, o.Answer, terminal.Running
+	result.Thread, result.Text, result.State = o.Thread, o.Answer, terminal.Running
 	if state, err := t.State(ctx); err == nil {
 		result.State = state.Life
 	}
@@ -142,12 +143,12 @@ func readFromAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal, in *
 	return result, nil
 }
 
-func observeAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal, o *observation) error {
+func observeAgent(ctx context.Context, s *server, t *terminal.Terminal, o *observation) error {
 	state, err := agentStateIn(ctx, s, t)
 	if state == nil {
 		return err
 	}
-	o.agentFacts = state.facts()
+	o.agentFacts = factsOf(state)
 	switch {
 	case !state.Alive:
 		o.Status = "dead"
@@ -164,25 +165,25 @@ func observeAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal, o *ob
 	return err
 }
 
-func describeAgent(ctx context.Context, s *mcpServer, t *terminal.Terminal) agentFacts {
+func describeAgent(ctx context.Context, s *server, t *terminal.Terminal) agentFacts {
 	if state, _ := agentStateIn(ctx, s, t); state != nil { // pty_observe tells of a failure
-		return state.facts()
+		return factsOf(state)
 	}
 	return agentFacts{}
 }
 
 // agentStateIn returns nil, nil for a terminal without an agent.
-func agentStateIn(ctx context.Context, s *mcpServer, t *terminal.Terminal) (*agentState, error) {
-	a, err := agent.In(s.tool.Home, t)
+func agentStateIn(ctx context.Context, s *server, t *terminal.Terminal) (*delegate.State, error) {
+	a, err := agent.In(s.home, t)
 	if errors.Is(err, agent.ErrNoAgent) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return stateOfAgent(ctx, s.tool.Home, a)
+	return delegate.StateOf(ctx, s.home, a)
 }
 
-func (state *agentState) facts() agentFacts {
+func factsOf(state *delegate.State) agentFacts {
 	h, _ := harness.Named(state.Harness) // the agent could not have been found otherwise
 	return agentFacts{h.Traits().Alias, state.Conversation, &state.Undelivered}
 }

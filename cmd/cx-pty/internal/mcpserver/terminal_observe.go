@@ -1,4 +1,4 @@
-package main
+package mcpserver
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"cx/cmd/cx-pty/internal/action"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/fault"
 	"cx/lib/procs"
@@ -26,21 +27,21 @@ type listResult struct {
 
 type listedSession struct {
 	SessionID string `json:"session_id"`
-	terminalRecord
+	action.Terminal
 	Env   map[string]string `json:"env,omitempty"`
 	Error string            `json:"error,omitempty" jsonschema:"why the state is unknown"`
 	agentFacts
 }
 
-func (s *mcpServer) list(ctx context.Context, _ *mcp.CallToolRequest, in listParams) (*listResult, error) {
+func (s *server) list(ctx context.Context, _ *mcp.CallToolRequest, in listParams) (*listResult, error) {
 	result := &listResult{Sessions: []listedSession{}}
-	return result, eachTerminal(ctx, s.tool.Home, func(t *terminal.Terminal, state *terminal.State, err error) error {
+	return result, action.Each(ctx, s.home, func(t *terminal.Terminal, state *terminal.State, err error) error {
 		row := listedSession{SessionID: t.Name}
 		if err != nil {
 			row.State, row.Error = "unknown", err.Error()
 		} else {
 			maps.DeleteFunc(state.Env, func(name, _ string) bool { return !slices.Contains(in.EnvKeys, name) })
-			row.terminalRecord, row.Env, row.agentFacts = *describe(t, state), state.Env, describeAgent(ctx, s, t)
+			row.Terminal, row.Env, row.agentFacts = *action.Describe(t, state), state.Env, describeAgent(ctx, s, t)
 		}
 		result.Sessions = append(result.Sessions, row)
 		return nil
@@ -68,13 +69,13 @@ type observation struct {
 	agentFacts
 }
 
-func (s *mcpServer) observe(ctx context.Context, _ *mcp.CallToolRequest, in observeParams) (*observation, error) {
+func (s *server) observe(ctx context.Context, _ *mcp.CallToolRequest, in observeParams) (*observation, error) {
 	session, err := s.session(in.SessionID)
 	if err != nil {
 		return nil, err
 	}
 	o := &observation{SessionID: session.t.Name}
-	state, err := lookAt(ctx, session.t)
+	state, err := action.Look(ctx, session.t)
 	if err != nil {
 		o.Status, o.Reason = "unknown", err.Error()
 		if errors.Is(err, fault.NotFound) {

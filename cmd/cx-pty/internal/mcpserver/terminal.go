@@ -1,4 +1,4 @@
-package main
+package mcpserver
 
 import (
 	"context"
@@ -8,12 +8,13 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"cx/cmd/cx-pty/internal/action"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/cli"
 	"cx/lib/fault"
 )
 
-func addTerminalTools(s *mcpServer) {
+func addTerminalTools(s *server) {
 	addTool(s, "pty_open", "Open a terminal with a shell in it. It stays until pty_close, even if this server restarts.", s.open)
 	addTool(s, "pty_run", "Run a command line in the terminal's shell (bash, zsh, fish or sh, also inside ssh or a container), "+
 		"and return its output and exit code. After the timeout the command goes on: call again without command to wait more. "+
@@ -52,15 +53,15 @@ type openParams struct {
 type openResult struct {
 	SessionID string `json:"session_id"`
 	Attach    string `json:"attach" jsonschema:"the command by which a person can watch or take over"`
-	terminalRecord
+	action.Terminal
 }
 
-func (s *mcpServer) open(ctx context.Context, _ *mcp.CallToolRequest, in openParams) (*openResult, error) {
+func (s *server) open(ctx context.Context, _ *mcp.CallToolRequest, in openParams) (*openResult, error) {
 	spec := terminal.Spec{Name: in.Name, Argv: in.Command, Cwd: in.Cwd, Cols: in.Cols, Rows: in.Rows, Shown: in.EnvVars}
 	if len(spec.Argv) == 0 {
 		spec.Argv = strings.Fields(in.Shell)
 	}
-	opened, err := openTerminal(ctx, s.tool.Home, spec, nil)
+	opened, err := action.Open(ctx, s.home, spec, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ type runParams struct {
 	Force   bool     `json:"force,omitempty" jsonschema:"type even if no shell prompt is recognised"`
 }
 
-func (s *mcpServer) run(ctx context.Context, _ *mcp.CallToolRequest, in runParams) (*commandRecord, error) {
+func (s *server) run(ctx context.Context, _ *mcp.CallToolRequest, in runParams) (*action.Command, error) {
 	session, err := s.session(in.SessionID)
 	if err != nil {
 		return nil, err
@@ -86,22 +87,22 @@ func (s *mcpServer) run(ctx context.Context, _ *mcp.CallToolRequest, in runParam
 	if in.Command == "" {
 		command, err = session.t.Await(ctx)
 	} else {
-		command, err = runLine(ctx, session.t, in.Command, terminal.RunOptions{Force: in.Force})
+		command, err = action.Run(ctx, session.t, in.Command, terminal.RunOptions{Force: in.Force})
 	}
 	if err != nil {
 		return nil, err
 	}
-	result, err := describeCommand(session.t, command, in.Full)
+	result, err := action.DescribeCommand(session.t, command, in.Full)
 	if err != nil {
 		return nil, err
 	}
 	s.setCursor(session, result.Cursor)
-	result.phraseForTool()
+	phraseForTool(&result.Excerpt)
 	return result, nil
 }
 
 // phraseForTool says how to get the rest with a tool rather than with a command.
-func (e *excerpt) phraseForTool() {
+func phraseForTool(e *action.Excerpt) {
 	if e.More != "" {
 		e.More = fmt.Sprintf(`pty_read with cursor %q and line_range "A:B"`, e.Since)
 	}
@@ -124,7 +125,7 @@ type sendResult struct {
 	agentSendResult
 }
 
-func (s *mcpServer) send(ctx context.Context, request *mcp.CallToolRequest, in sendParams) (*sendResult, error) {
+func (s *server) send(ctx context.Context, request *mcp.CallToolRequest, in sendParams) (*sendResult, error) {
 	session, err := s.session(in.SessionID)
 	if err != nil {
 		return nil, err
@@ -132,22 +133,22 @@ func (s *mcpServer) send(ctx context.Context, request *mcp.CallToolRequest, in s
 	if result, err := sendToAgent(ctx, s, request, session.t, &in); result != nil || err != nil {
 		return result, err
 	}
-	ctx, cancel := cli.WithTimeout(ctx, sendPatience)
+	ctx, cancel := cli.WithTimeout(ctx, action.SendPatience)
 	defer cancel()
-	how := typing{NoEnter: in.Enter != nil && !*in.Enter, Raw: in.Raw}
+	how := action.Typing{NoEnter: in.Enter != nil && !*in.Enter, Raw: in.Raw}
 	result := &sendResult{SessionID: session.t.Name, Mode: "sent"}
 	if in.Mark {
 		if how.NoEnter {
 			return nil, fault.Usage.Errorf("mark runs the text, so it cannot go with enter set to false")
 		}
-		command, err := runLine(ctx, session.t, in.Text, terminal.RunOptions{Detach: true})
+		command, err := action.Run(ctx, session.t, in.Text, terminal.RunOptions{Detach: true})
 		if err != nil {
 			return nil, err
 		}
 		result.Cursor = terminal.Cursor(command.Stream, command.Start)
 		return result, nil
 	}
-	sent, err := sendText(ctx, session.t, in.Text, how)
+	sent, err := action.Send(ctx, session.t, in.Text, how)
 	if err != nil {
 		return nil, err
 	}
@@ -160,19 +161,19 @@ type keyParams struct {
 	Key string `json:"key" jsonschema:"one key, or several with spaces between"`
 }
 
-func (s *mcpServer) key(ctx context.Context, _ *mcp.CallToolRequest, in keyParams) (*sentRecord, error) {
+func (s *server) key(ctx context.Context, _ *mcp.CallToolRequest, in keyParams) (*action.Sent, error) {
 	session, err := s.session(in.SessionID)
 	if err != nil {
 		return nil, err
 	}
-	return pressKeys(ctx, session.t, strings.Split(strings.TrimSpace(in.Key), " "))
+	return action.Press(ctx, session.t, strings.Split(strings.TrimSpace(in.Key), " "))
 }
 
-func (s *mcpServer) close(ctx context.Context, _ *mcp.CallToolRequest, in sessionParams) (*closedRecord, error) {
+func (s *server) close(ctx context.Context, _ *mcp.CallToolRequest, in sessionParams) (*action.Closed, error) {
 	session, err := s.session(in.SessionID)
 	if err != nil {
 		return nil, err
 	}
 	defer s.forget(session)
-	return closeTerminal(ctx, session.t)
+	return action.Close(ctx, session.t)
 }

@@ -1,4 +1,4 @@
-package main
+package action
 
 import (
 	"fmt"
@@ -14,9 +14,9 @@ import (
 	"cx/lib/fault"
 )
 
-// excerpt is some of a terminal's output, as text.
-type excerpt struct {
-	Output    string `json:"output"`
+// Excerpt is some of a terminal's output, as text.
+type Excerpt struct {
+	Text      string `json:"output"`
 	Since     string `json:"since" jsonschema:"the cursor at which the output begins"`
 	Cursor    string `json:"cursor" jsonschema:"the cursor at which it ends; read from here for what follows"`
 	Lines     int    `json:"lines" jsonschema:"how many lines lie between the two"`
@@ -28,8 +28,8 @@ type excerpt struct {
 	Warning   string `json:"warning,omitempty"`
 }
 
-func (e *excerpt) show(p *display.Printer) {
-	p.Block("", display.Plain, e.Output)
+func (e *Excerpt) show(p *display.Printer) {
+	p.Block("", display.Plain, e.Text)
 	if e.More != "" {
 		p.Line(display.Dim.Of("for all of it: " + e.More))
 	}
@@ -38,15 +38,15 @@ func (e *excerpt) show(p *display.Printer) {
 	}
 }
 
-// selection says which lines of a stretch to show.
-type selection struct {
-	full        bool // do not shorten
+// Selection says which lines of a stretch to show.
+type Selection struct {
+	Full        bool // do not shorten
 	first, last int  // from 1; 0 is no bound
-	tail        int
+	Tail        int  // only so many lines of the end
 }
 
-// parseRange reads "A-B", "A:B" or "A". Either end may be missing.
-func (s *selection) parseRange(text string) error {
+// ParseRange reads "A-B", "A:B" or "A". Either end may be missing.
+func (s *Selection) ParseRange(text string) error {
 	first, last, found := strings.Cut(strings.ReplaceAll(text, ":", "-"), "-")
 	if !found {
 		last = first
@@ -64,18 +64,18 @@ func (s *selection) parseRange(text string) error {
 	if s.first < 0 || s.last < 0 || 0 < s.last && s.last < s.first {
 		return fault.Usage.Errorf("%q is not a range of lines; write it as 31-180", text)
 	}
-	s.full = s.full || text != ""
+	s.Full = s.Full || text != ""
 	return nil
 }
 
 // of returns the selected lines. As in a transcript, the last is the unended one.
-func (s selection) of(lines []string) []string {
+func (s Selection) of(lines []string) []string {
 	if 0 < s.last && s.last < len(lines) {
 		lines = append(lines[:s.last], "")
 	}
 	lines = lines[min(max(s.first-1, 0), len(lines)-1):]
-	if s.tail > 0 {
-		lines = lines[max(countLines(lines)-s.tail, 0):]
+	if s.Tail > 0 {
+		lines = lines[max(countLines(lines)-s.Tail, 0):]
 	}
 	return lines
 }
@@ -87,51 +87,51 @@ func countLines(lines []string) int {
 	return len(lines)
 }
 
-// stretch is the output between two offsets.
-type stretch struct {
+// Stretch is the output between two offsets.
+type Stretch struct {
 	t        *terminal.Terminal
 	stream   string
-	from, to int64
+	From, To int64
 	noLog    bool
 	logError string
 }
 
 // upToNow returns the output from an offset to the end that state knows.
-func upToNow(t *terminal.Terminal, state *terminal.State, from int64) stretch {
-	return stretch{t: t, stream: state.ID, from: from, to: state.Offset, noLog: state.NoLog, logError: state.LogError}
+func upToNow(t *terminal.Terminal, state *terminal.State, from int64) Stretch {
+	return Stretch{t: t, stream: state.ID, From: from, To: state.Offset, noLog: state.NoLog, logError: state.LogError}
 }
 
 // transcript returns one that is ready for the stretch. It has seen what came just
 // before, since output may begin in the middle of a line or of a sequence.
-func (s stretch) transcript(state *terminal.State) (*vt.Transcript, error) {
+func (s Stretch) transcript(state *terminal.State) (*vt.Transcript, error) {
 	const contextBytes = 2048
-	before, _, err := s.t.Log().Read(max(s.from-contextBytes, 0), s.from)
+	before, _, err := s.t.Log().Read(max(s.From-contextBytes, 0), s.From)
 	transcript := vt.NewTranscript(state.Cols, state.Rows)
 	transcript.Feed(before)
 	transcript.Forget()
 	return transcript, err
 }
 
-func (s stretch) excerpt(transcript *vt.Transcript, pick selection) (excerpt, error) {
-	e := excerpt{Since: terminal.Cursor(s.stream, s.from), Cursor: terminal.Cursor(s.stream, s.to)}
+func (s Stretch) excerpt(transcript *vt.Transcript, pick Selection) (Excerpt, error) {
+	e := Excerpt{Since: terminal.Cursor(s.stream, s.From), Cursor: terminal.Cursor(s.stream, s.To)}
 	if s.noLog {
 		e.Warning = "this terminal stores no output; look at its screen"
 		return e, nil
 	}
-	data, lost, err := s.t.Log().Read(s.from, s.to)
+	data, lost, err := s.t.Log().Read(s.From, s.To)
 	if err != nil {
 		return e, err
 	}
 	lines := transcribe(transcript, shell.TrimPromptMark(data))
 	e.Lines, e.Lost, e.Warning = countLines(lines), lost, s.warning(lost)
 	lines = pick.of(lines)
-	if pick.full || pick.tail > 0 {
-		e.Output = strings.Join(lines, "\n")
+	if pick.Full || pick.Tail > 0 {
+		e.Text = strings.Join(lines, "\n")
 	} else if short := reduce.Lines(lines); short.Omitted > 0 || short.Clipped {
-		e.Output, e.Omitted, e.Reducer, e.Truncated = short.Text, short.Omitted, short.Format, true
+		e.Text, e.Omitted, e.Reducer, e.Truncated = short.Text, short.Omitted, short.Format, true
 		e.More = fmt.Sprintf("cx-pty read %s --since %s --to %s --full (or --lines A-B)", s.t.Name, e.Since, e.Cursor)
 	} else {
-		e.Output = short.Text
+		e.Text = short.Text
 	}
 	e.Truncated = e.Truncated || lost > 0
 	return e, nil
@@ -157,7 +157,7 @@ func transcribe(transcript *vt.Transcript, data []byte) []string {
 	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }
 
-func (s stretch) warning(lost int64) string {
+func (s Stretch) warning(lost int64) string {
 	switch {
 	case s.logError != "":
 		return "some output of this terminal could not be stored: " + s.logError

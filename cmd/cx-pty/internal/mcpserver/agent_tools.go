@@ -1,4 +1,4 @@
-package main
+package mcpserver
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/delegate"
 	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/cmd/cx-pty/internal/agent/harness"
 	"cx/lib/failures"
@@ -17,7 +18,7 @@ import (
 	"cx/lib/record"
 )
 
-func addAgentTools(s *mcpServer) {
+func addAgentTools(s *server) {
 	addTool(s, "agent_launch", "Start another coding agent in a terminal, and give it a task. Returns at once: follow parent_delivery.next "+
 		"to get the answer. Send more prompts with pty_send, and end the agent with pty_close.", s.launch)
 	addTool(s, "agent_models", "List the models and efforts that a harness offers. Sends no prompt.", s.models)
@@ -28,7 +29,7 @@ func addAgentTools(s *mcpServer) {
 	addTool(s, "claude_approval", "The same as agent_approval.", s.approval)
 	addTool(s, "claude_turn", "Send an agent a prompt under an id of your choice (issue), or learn what became of it without sending (recover).", s.turn)
 	addTool(s, "diagnostics", "Say which harnesses are installed, how answers reach you, and which failures cx has counted.", s.diagnostics)
-	go func() { _ = errand.Revive(context.Background(), s.tool.Home) }() // each parent learns of its own errand's trouble
+	go func() { _ = errand.Revive(context.Background(), s.home) }() // each parent learns of its own errand's trouble
 }
 
 type launchParams struct {
@@ -56,7 +57,7 @@ type launchResult struct {
 	agentSendResult
 }
 
-func (s *mcpServer) launch(ctx context.Context, request *mcp.CallToolRequest, in launchParams) (*launchResult, error) {
+func (s *server) launch(ctx context.Context, request *mcp.CallToolRequest, in launchParams) (*launchResult, error) {
 	scope := strings.TrimSpace(in.WriteScope)
 	spec := agent.Spec{Harness: in.Harness, Name: in.Name, Cwd: in.Cwd, Key: in.Key, Shown: in.EnvVars, Options: harness.Options{
 		Model: in.Model, Effort: in.Effort, Fast: in.Fast, Trust: in.Trust, SkipPermissions: in.SkipPermissions,
@@ -74,7 +75,7 @@ func (s *mcpServer) launch(ctx context.Context, request *mcp.CallToolRequest, in
 		return nil, fault.Usage.Errorf("image needs a prompt, and so does any write_scope but read-only")
 	}
 	var result *launchResult
-	receipt, err := launchAgent(ctx, s.tool.Home, spec, 0, message, s.parentOf(request), func(l *launched) {
+	receipt, err := delegate.Launch(ctx, s.home, spec, 0, message, s.parentOf(request), func(l *delegate.Launched) {
 		result = &launchResult{SessionID: l.Terminal, Attach: "cx-pty attach " + l.Terminal, LaunchID: l.Launch, Startup: l.Startup}
 	})
 	switch {
@@ -96,11 +97,11 @@ type modelsParams struct {
 }
 
 type modelsResult struct {
-	Models []agentModel `json:"models"`
+	Models []delegate.Model `json:"models"`
 }
 
-func (s *mcpServer) models(ctx context.Context, _ *mcp.CallToolRequest, in modelsParams) (*modelsResult, error) {
-	models, err := modelsOf(ctx, harness.Place{Home: s.tool.Home, Cwd: in.Cwd}, in.Harness, in.Hidden)
+func (s *server) models(ctx context.Context, _ *mcp.CallToolRequest, in modelsParams) (*modelsResult, error) {
+	models, err := delegate.Models(ctx, harness.Place{Home: s.home, Cwd: in.Cwd}, in.Harness, in.Hidden)
 	return &modelsResult{models}, err
 }
 
@@ -111,11 +112,11 @@ type configureParams struct {
 	Fast   *bool  `json:"fast,omitempty" jsonschema:"refused: it can be chosen only at launch"`
 }
 
-func (s *mcpServer) configure(ctx context.Context, _ *mcp.CallToolRequest, in configureParams) (*configured, error) {
+func (s *server) configure(ctx context.Context, _ *mcp.CallToolRequest, in configureParams) (*delegate.Configured, error) {
 	if in.Fast != nil {
 		return nil, fault.Unsupported.Errorf("to switch fast mode would change the user's default; launch another agent with fast set")
 	}
-	return configureAgent(ctx, s.tool.Home, in.SessionID, in.Model, in.Effort)
+	return delegate.Configure(ctx, s.home, in.SessionID, in.Model, in.Effort)
 }
 
 type goalParams struct {
@@ -127,8 +128,8 @@ type goalParams struct {
 	Thread      string `json:"expected_thread_id,omitempty" jsonschema:"act only in this conversation"`
 }
 
-func (s *mcpServer) goal(ctx context.Context, _ *mcp.CallToolRequest, in goalParams) (*agentGoal, error) {
-	a, err := agent.Find(s.tool.Home, in.SessionID)
+func (s *server) goal(ctx context.Context, _ *mcp.CallToolRequest, in goalParams) (*delegate.Goal, error) {
+	a, err := agent.Find(s.home, in.SessionID)
 	if err != nil {
 		return nil, err
 	}
@@ -141,11 +142,11 @@ func (s *mcpServer) goal(ctx context.Context, _ *mcp.CallToolRequest, in goalPar
 	case in.LaunchID != "" && in.LaunchID != a.Launch.ID || in.Thread != "" && in.Thread != now.Session.ID:
 		return nil, fault.Refused.Errorf("%s is now another launch or conversation, and nothing was changed", a.Address())
 	}
-	return goalOf(ctx, a, in.Action, in.Objective)
+	return delegate.GoalOf(ctx, a, in.Action, in.Objective)
 }
 
-func (s *mcpServer) auth(ctx context.Context, _ *mcp.CallToolRequest, in authRequest) (*agent.Auth, error) {
-	return in.do(ctx, s.tool.Home)
+func (s *server) auth(ctx context.Context, _ *mcp.CallToolRequest, in delegate.AuthRequest) (*agent.Auth, error) {
+	return in.Do(ctx, s.home)
 }
 
 type approvalParams struct {
@@ -163,9 +164,9 @@ type approvalResult struct {
 	Digest   string   `json:"prompt_digest,omitempty"`
 }
 
-func (s *mcpServer) approval(ctx context.Context, _ *mcp.CallToolRequest, in approvalParams) (*approvalResult, error) {
+func (s *server) approval(ctx context.Context, _ *mcp.CallToolRequest, in approvalParams) (*approvalResult, error) {
 	const approve, deny = "approve_once", "deny"
-	a, err := agent.Find(s.tool.Home, in.SessionID)
+	a, err := agent.Find(s.home, in.SessionID)
 	switch {
 	case err != nil:
 		return nil, err
@@ -199,8 +200,8 @@ type turnResult struct {
 	agentSendResult
 }
 
-func (s *mcpServer) turn(ctx context.Context, request *mcp.CallToolRequest, in turnParams) (*turnResult, error) {
-	a, err := agent.Find(s.tool.Home, in.SessionID)
+func (s *server) turn(ctx context.Context, request *mcp.CallToolRequest, in turnParams) (*turnResult, error) {
+	a, err := agent.Find(s.home, in.SessionID)
 	switch {
 	case err != nil:
 		return nil, err
@@ -236,7 +237,7 @@ type diagnosis struct {
 	Failures       []failures.Tally  `json:"failures"`
 }
 
-func (s *mcpServer) diagnostics(_ context.Context, request *mcp.CallToolRequest, _ struct{}) (*diagnosis, error) {
+func (s *server) diagnostics(_ context.Context, request *mcp.CallToolRequest, _ struct{}) (*diagnosis, error) {
 	d := &diagnosis{Harnesses: map[string]string{}, Sender: "ready", ParentDelivery: "not_applicable"}
 	for _, h := range harness.All() {
 		d.Harnesses[h.Traits().Alias] = "ready"
@@ -256,6 +257,6 @@ func (s *mcpServer) diagnostics(_ context.Context, request *mcp.CallToolRequest,
 		d.ParentDelivery = "setup_required"
 	}
 	var err error
-	d.Failures, err = failures.All(s.tool.Home)
+	d.Failures, err = failures.All(s.home)
 	return d, err
 }

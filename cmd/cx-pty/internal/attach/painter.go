@@ -1,4 +1,4 @@
-package vt
+package attach
 
 import (
 	"fmt"
@@ -6,28 +6,30 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"cx/cmd/cx-pty/internal/vt"
 )
 
-// A Painter shows views on a real terminal, on its alternate screen.
-type Painter struct {
+// A painter shows views on a real terminal, on its alternate screen.
+type painter struct {
 	out        io.Writer
 	cols, rows int
 	shown      []string // nil if every row must be drawn
-	modes      Modes
+	modes      vt.Modes
 }
 
-// NewPainter takes over the terminal that out leads to.
-func NewPainter(out io.Writer) *Painter {
+// newPainter takes over the terminal that out leads to.
+func newPainter(out io.Writer) *painter {
 	fmt.Fprint(out, ansi.SetModeAltScreenSaveCursor)
-	return &Painter{out: out, cols: 80, rows: 24}
+	return &painter{out: out, cols: 80, rows: 24}
 }
 
-// Resize tells the painter the size of the real terminal.
-func (p *Painter) Resize(cols, rows int) { p.cols, p.rows, p.shown = cols, rows, nil }
+// resize tells the painter the size of the real terminal.
+func (p *painter) resize(cols, rows int) { p.cols, p.rows, p.shown = cols, rows, nil }
 
-// Paint draws the rows that have changed. Of a view that is too large it shows
+// paint draws the rows that have changed. Of a view that is too large it shows
 // the part with the cursor's row and the left edge.
-func (p *Painter) Paint(view View) error {
+func (p *painter) paint(view vt.View) error {
 	var frame strings.Builder
 	frame.WriteString(ansi.HideCursor)
 	top := max(view.Y-p.rows+1, 0)
@@ -47,14 +49,14 @@ func (p *Painter) Paint(view View) error {
 	return err
 }
 
-// Close gives the terminal back as it was.
-func (p *Painter) Close() {
-	fmt.Fprint(p.out, p.switchModes(Modes{}), ansi.ShowCursor, ansi.ResetModeAltScreenSaveCursor)
+// close gives the terminal back as it was.
+func (p *painter) close() {
+	fmt.Fprint(p.out, p.switchModes(vt.Modes{}), ansi.ShowCursor, ansi.ResetModeAltScreenSaveCursor)
 }
 
 // switchModes returns the sequences that make the real keyboard and mouse send
 // what the program expects.
-func (p *Painter) switchModes(next Modes) (sequences string) {
+func (p *painter) switchModes(next vt.Modes) (sequences string) {
 	change := func(mode ansi.DECMode, from, to bool) {
 		if to && !from {
 			sequences += ansi.SetMode(mode)

@@ -1,0 +1,69 @@
+package action
+
+import (
+	"context"
+
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/record"
+)
+
+// Locate returns the output between two cursors, either of which may be empty.
+func Locate(ctx context.Context, t *terminal.Terminal, since, to string) (Stretch, *terminal.State, error) {
+	state, err := t.State(ctx)
+	if err != nil {
+		return Stretch{}, nil, err
+	}
+	s := upToNow(t, state, 0)
+	if state.NoLog {
+		return s, nil, fault.Unsupported.Errorf("terminal %s stores no output; look at its screen", t.Name)
+	}
+	if since != "" {
+		s.From, err = state.Seek(since)
+	}
+	if to != "" && err == nil {
+		s.To, err = state.Seek(to)
+	}
+	if s.To < s.From && err == nil {
+		err = fault.Usage.Errorf("cursor %s lies before cursor %s", to, since)
+	}
+	return s, state, err
+}
+
+// Output is the record of a read.
+type Output struct {
+	Thread string        `json:"thread"`
+	State  terminal.Life `json:"state" jsonschema:"of the terminal: running, exited or lost"`
+	Exit   *int          `json:"exit,omitempty" jsonschema:"of the terminal's own program"`
+	Excerpt
+}
+
+// Read returns the selected lines of a stretch.
+func Read(s Stretch, state *terminal.State, pick Selection) (*Output, error) {
+	transcript, err := s.transcript(state)
+	if err != nil {
+		return nil, err
+	}
+	output := &Output{Thread: s.t.Address(), State: state.Life, Exit: state.Exit}
+	output.Excerpt, err = s.excerpt(transcript, pick)
+	if state.Keyboard.AltScreen && output.Warning == "" {
+		output.Warning = "a full-screen program is showing; look at the screen"
+	}
+	return output, err
+}
+
+// Type implements [record.Record].
+func (*Output) Type() record.Type { return "output" }
+
+// Show prints the record for a person.
+func (r *Output) Show(p *display.Printer) { r.show(p) }
+
+// ReadRaw returns the bytes of a stretch as they came, up to a limit.
+func ReadRaw(s Stretch, state *terminal.State, limit int) (*Output, error) {
+	data, lost, err := s.t.Log().Read(s.From, s.To)
+	raw := Excerpt{Lost: lost, Warning: s.warning(lost), Truncated: lost > 0 || len(data) > limit}
+	data, s.From = data[:min(len(data), limit)], s.From+lost
+	raw.Text, raw.Since, raw.Cursor = string(data), terminal.Cursor(s.stream, s.From), terminal.Cursor(s.stream, s.From+int64(len(data)))
+	return &Output{Thread: s.t.Address(), State: state.Life, Exit: state.Exit, Excerpt: raw}, err
+}

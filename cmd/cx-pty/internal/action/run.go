@@ -1,0 +1,72 @@
+package action
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"cx/cmd/cx-pty/internal/shell"
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/cmd/cx-pty/internal/vt"
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/record"
+)
+
+// Run checks a line and gives it to the shell, as [terminal.Terminal.Run] does.
+func Run(ctx context.Context, t *terminal.Terminal, line string, options terminal.RunOptions) (*terminal.Command, error) {
+	line = strings.TrimRight(strings.ReplaceAll(line, "\r\n", "\n"), "\n")
+	switch {
+	case strings.TrimSpace(line) == "":
+		return nil, fault.Usage.Errorf("there is no command to run")
+	case len(line) > shell.MaxLineBytes:
+		return nil, fault.BadInput.Errorf("the command is longer than %d KiB; put it in a file", shell.MaxLineBytes>>10)
+	case strings.Contains(line, "\x00"):
+		return nil, fault.BadInput.Errorf("the command holds a NUL byte, which no shell can take")
+	}
+	return t.Run(ctx, line, options)
+}
+
+// Command is the record of a command: the fields of a thread's command record,
+// and those of an excerpt.
+type Command struct {
+	Thread  string              `json:"thread"`
+	Time    time.Time           `json:"time"`
+	ID      string              `json:"id"`
+	Command string              `json:"command"`
+	State   record.CommandState `json:"state" jsonschema:"done, or running if the time ran out"`
+	Exit    *int                `json:"exit,omitempty"`
+	Reason  string              `json:"reason,omitempty" jsonschema:"why a command that is done has no exit status"`
+	Excerpt
+}
+
+// DescribeCommand returns the record of a command, with its output.
+func DescribeCommand(t *terminal.Terminal, c *terminal.Command, full bool) (*Command, error) {
+	result := &Command{
+		Thread: t.Address(), Time: time.Now().UTC(), ID: c.ID, Command: c.Line, State: record.CommandRunning, Exit: c.Exit,
+	}
+	if c.Done {
+		result.State = record.CommandDone
+	}
+	if c.Done && c.Exit == nil {
+		result.Reason = "the shell went away or gave up the line before it reported an exit status"
+	}
+	// No line editor draws here, so nothing depends on where lines wrap. In a wide
+	// terminal, even a long progress bar overwrites itself.
+	const wide, high = 4096, 100
+	s := Stretch{t: t, stream: c.Stream, From: c.Start, To: c.End, noLog: c.NoLog, logError: c.LogError}
+	var err error
+	result.Excerpt, err = s.excerpt(vt.NewTranscript(wide, high), Selection{Full: full})
+	return result, err
+}
+
+// Type implements [record.Record].
+func (*Command) Type() record.Type { return record.TypeCommand }
+
+// Show prints the record for a person.
+func (r *Command) Show(p *display.Printer) {
+	r.show(p)
+	if r.Exit != nil && *r.Exit != 0 {
+		p.Line(display.Red.Sprintf("exit %d", *r.Exit))
+	}
+}

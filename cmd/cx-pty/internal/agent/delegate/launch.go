@@ -1,0 +1,72 @@
+// Package delegate holds what can be done with an agent, and the record of each
+// result. A subcommand and its MCP tool both call it, so they cannot differ.
+package delegate
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/errand"
+	"cx/lib/cli"
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+)
+
+// Launched says how an agent started.
+type Launched struct {
+	Thread   string           `json:"thread"`
+	Terminal string           `json:"terminal"`
+	Harness  string           `json:"harness"`
+	Launch   string           `json:"launch"`
+	Startup  string           `json:"startup"` // ready, blocked or ended
+	Approval *record.Approval `json:"approval,omitempty"`
+}
+
+// Type implements [record.Record].
+func (*Launched) Type() record.Type { return "launch" }
+
+// Show prints the record for a person.
+func (l *Launched) Show(p *display.Printer) {
+	p.Line(display.Bold.Of(l.Startup), display.Cyan.Of(l.Thread), display.Plain.Of(l.Harness), display.Dim.Of("cx-pty attach "+l.Terminal))
+}
+
+// Launch starts an agent, tells started how that went, and sends the message if that has a text.
+func Launch(
+	ctx context.Context, dir home.Dir, spec agent.Spec, timeout time.Duration, message record.Message, parent errand.Parent, started func(*Launched),
+) (receipt *errand.Receipt, err error) {
+	spec.Images = message.Image
+	a, err := agent.Start(ctx, dir, spec)
+	if err != nil {
+		return nil, err
+	}
+	limited, cancel := cli.WithTimeout(ctx, timeout)
+	defer cancel()
+	s, err := a.AwaitStart(limited)
+	report := &Launched{Thread: a.Address(), Terminal: a.Terminal.Name, Harness: a.Launch.Harness, Launch: a.Launch.ID, Startup: "ready"}
+	if s != nil && !s.Alive() {
+		report.Startup = "ended"
+	} else if err != nil {
+		report.Startup = "blocked"
+	}
+	if s != nil {
+		report.Approval = s.Question
+	}
+	started(report)
+	key := strings.TrimSpace(message.Key)
+	if message.Text == "" || s == nil && key != "" { // an earlier launch with this key may have sent it
+		return nil, err
+	}
+	repeated := s != nil && s.Submitted(record.ClientID(key))
+	if err == nil || repeated {
+		receipt, err = errand.Dispatch(ctx, dir, a, message, parent)
+	}
+	if receipt == nil && !repeated && fault.KindOf(err) != fault.Unknown {
+		receipt = &errand.Receipt{Receipt: record.Receipt{Key: cmp.Or(key, errand.NewKey()), Thread: a.Address(), State: record.NotSent}}
+	}
+	return receipt, err
+}

@@ -1,0 +1,79 @@
+package delegate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"cx/cmd/cx-pty/internal/action"
+	"cx/cmd/cx-pty/internal/agent"
+	"cx/cmd/cx-pty/internal/agent/errand"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+)
+
+// Wait returns an outcome also with a timeout, however short that was.
+func Wait(ctx context.Context, a *agent.Agent, key string, throughDialogs bool, timeout time.Duration) (*agent.Outcome, error) {
+	key = strings.TrimSpace(key)
+	done := func(o *agent.Outcome) bool { return o.State == agent.Waiting && !throughDialogs }
+	limited, cancel := cli.WithTimeout(ctx, timeout)
+	defer cancel()
+	o, err := a.Wait(limited, key, done)
+	if o != nil || !errors.Is(err, fault.Timeout) {
+		return o, err
+	}
+	limited, cancel = cli.WithTimeout(ctx, action.HolderPatience)
+	defer cancel()
+	o, lookErr := a.Outcome(limited, key)
+	if lookErr == nil && (o.State == agent.Running || o.State == agent.Waiting && throughDialogs) {
+		return o, err
+	}
+	return o, lookErr
+}
+
+// State is what an agent is doing. It holds no text of its screen or its conversation.
+type State struct {
+	Thread       string          `json:"thread"`
+	Harness      string          `json:"harness"`
+	Launch       string          `json:"launch"`
+	Conversation string          `json:"conversation,omitempty"`
+	Alive        bool            `json:"alive"`
+	Status       record.Activity `json:"status"`
+	Reason       string          `json:"reason,omitempty"`
+	Turn         string          `json:"turn,omitempty"`
+	Undelivered  int             `json:"undelivered"` // answers that it awaits from agents of its own
+}
+
+// Type implements [record.Record].
+func (*State) Type() record.Type { return "agent_state" }
+
+// StateOf looks at an agent.
+func StateOf(ctx context.Context, dir home.Dir, a *agent.Agent) (*State, error) {
+	s, err := a.Look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	state := &State{
+		Thread: a.Address(), Harness: a.Launch.Harness, Launch: a.Launch.ID, Conversation: s.Session.ID,
+		Alive: s.Alive(), Status: s.Status(), Turn: s.LastTurn().ID,
+	}
+	switch {
+	case !s.Alive():
+		state.Reason = "the harness has ended"
+	case s.Dialog != nil:
+		state.Reason = fmt.Sprintf("a dialog of the kind %s", s.Dialog.Kind)
+	case !s.Composer && state.Status == record.Idle:
+		state.Status, state.Reason = record.Unknown, "the screen shows neither a composer nor a dialog"
+	}
+	open, err := errand.Open(dir)
+	for _, e := range open {
+		if e.Parent.Terminal == a.Terminal.Name && e.Parent.Route != errand.ByWait {
+			state.Undelivered++
+		}
+	}
+	return state, err
+}
