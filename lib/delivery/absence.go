@@ -24,7 +24,7 @@ import (
 //     all that it had read, and a pause lets it read the rest;
 //  3. the message is not in Codex's queue;
 //  4. every turn that could have taken it has ended;
-//  5. the server has written out what a full disk kept it from writing;
+//  5. the owner has written out what a full disk kept it from writing;
 //  6. the history, read after all that, does not hold it, not even as a [stray].
 //
 // A steer names its turn and can enter no other, so the end of that turn stands
@@ -81,8 +81,8 @@ func (t *thread) examine(ctx context.Context, suspects []*journal.Entry, paused 
 		return nil, nil
 	}
 	seen, err := t.sight(ctx, slices.ContainsFunc(suspects, mayBeQueued))
-	if err == nil && paused && seen.status != appserver.StatusNotLoaded {
-		err = t.flush(ctx)
+	if err == nil && paused {
+		err = t.checkWritten(ctx, seen)
 	}
 	if err != nil {
 		return nil, err
@@ -178,16 +178,6 @@ func (t *thread) serverStatus(ctx context.Context) (string, error) {
 		return appserver.StatusNotLoaded, nil
 	}
 	return described.Status.Type, err
-}
-
-func (t *thread) flush(ctx context.Context) error {
-	client, err := t.Servers.Shared(ctx, t.Host)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := WithPatience(ctx)
-	defer cancel()
-	return appserver.Flush(ctx, client, t.Name)
 }
 
 // pause waits out step 2, and returns the messages that did not turn up meanwhile.
