@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -52,12 +51,22 @@ func (b *bench) tmux(args ...string) *exec.Cmd {
 	return b.Command("tmux", append([]string{"-S", filepath.Join(b.Root, "tmux"), "-f", os.DevNull}, args...)...)
 }
 
-// tmuxRun runs a line, waits for it and fetches the screen, all in one call.
-func (b *bench) tmuxRun(line string) contender {
+func (b *bench) tmuxCall(args ...string) contender {
 	return contender{name: "tmux", run: func() (sample, error) {
-		cmd := b.tmux("send-keys", line+"; tmux wait-for -S done", "Enter", ";", "wait-for", "done", ";", "capture-pane", "-p")
+		cmd := b.tmux(args...)
 		return timed(func() error { return runQuietly(cmd) })
 	}}
+}
+
+// tmuxRun runs a line, waits for it and fetches the screen, all in one call.
+func (b *bench) tmuxRun(line string) contender {
+	return b.tmuxCall("send-keys", "-t", "t", line+"; tmux wait-for -S done", "Enter", ";", "wait-for", "done", ";", "capture-pane", "-p", "-t", "t")
+}
+
+// openBoth starts a program in a terminal of ours and in one of tmux.
+func (b *bench) openBoth(name string, argv ...string) error {
+	_, err := b.pty(append([]string{"open", name, "--size", "120x40", "--"}, argv...)...)
+	return errors.Join(err, runQuietly(b.tmux(append([]string{"new-session", "-d", "-s", name, "-x", "120", "-y", "40"}, argv...)...)))
 }
 
 // besideTmux gives a benchmark the same shell in the terminal t and in tmux.
@@ -65,8 +74,7 @@ func besideTmux(run func(*bench) error) func(*bench) error {
 	return func(b *bench) error {
 		defer b.closePty("t")
 		defer func() { _ = b.tmux("kill-server").Run() }()
-		_, err := b.openPty("t")
-		if err = errors.Join(err, b.tmux("new-session", "-d", "-x", "120", "-y", "40", "bash", "--norc").Run()); err != nil {
+		if err := b.openBoth("t", "bash", "--norc"); err != nil {
 			return err
 		}
 		return run(b)
@@ -77,32 +85,12 @@ func benchPtyRun(b *bench) error {
 	if err := b.compare("cx-pty run 'echo hi'", 2, b.command("cx-pty", "run", "t", "echo hi"), b.tmuxRun("echo hi")); err != nil {
 		return err
 	}
-	server := b.Command("cx-pty", "mcp")
-	in, errIn := server.StdinPipe()
-	out, errOut := server.StdoutPipe()
-	if _, err := b.Start(server); err != nil {
-		return errors.Join(err, errIn, errOut)
-	}
-	replies := bufio.NewReader(out)
-	call := func(request, want string) error {
-		_, errWrite := io.WriteString(in, request+"\n")
-		reply, err := replies.ReadString('\n')
-		if !strings.Contains(reply, want) {
-			return errors.Join(errWrite, err, fmt.Errorf("the MCP server said %s", reply))
-		}
-		return nil
-	}
-	const greeting = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},` +
-		`"clientInfo":{"name":"bench","version":"1"}}}` + "\n" + `{"jsonrpc":"2.0","method":"notifications/initialized"}`
-	if err := call(greeting, "serverInfo"); err != nil {
+	client, err := b.mcp()
+	if err != nil {
 		return err
 	}
-	id := 0
-	return b.compare("pty_run 'echo hi' over MCP", 10, contender{run: func() (sample, error) {
-		id++
-		request := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"pty_run","arguments":{"session_id":"t","command":"echo hi"}}}`, id)
-		return timed(func() error { return call(request, `"output":"hi\n"`) })
-	}}, b.tmuxRun("echo hi"))
+	ours := client.tool("pty_run", `{"session_id":"t","command":"echo hi"}`, `"output":"hi\n"`)
+	return b.compare("pty_run 'echo hi' over MCP", 10, ours, b.tmuxRun("echo hi"))
 }
 
 func (b *bench) writeFlood() error {

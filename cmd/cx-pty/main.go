@@ -30,18 +30,7 @@ type options struct {
 	agentCommands
 }
 
-// runOnly spares the call that is made in loops from setting up all other flags.
-type runOnly struct {
-	Run runCommand `command:"run" description:"Run a line in the terminal's shell, and print its output and exit status"`
-}
-
-func main() {
-	var root any = &options{}
-	if len(os.Args) > 1 && os.Args[1] == "run" {
-		root = &runOnly{}
-	}
-	cli.Main("cx-pty", root)
-}
+func main() { cli.Main("cx-pty", &options{}) }
 
 // nameOnly is the arguments of a subcommand that takes just a terminal.
 type nameOnly struct {
