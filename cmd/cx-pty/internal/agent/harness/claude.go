@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +29,7 @@ func (claude) Traits() Traits {
 	return Traits{
 		Name: "claude", Alias: "claude-code", Program: "claude", Variable: "CX_CLAUDE", SignIn: []string{"auth", "login"},
 		Enter: enter, Interrupt: escape, Paste: claudePaste, Image: func(path string) string { return path },
+		screens: &claudeScreens,
 	}
 }
 
@@ -110,11 +110,11 @@ func (claude) Configure(ctx context.Context, c Console, model Model, effort stri
 	var steps []step
 	if model.ID != "" {
 		steps = append(steps, c.command("/model"), c.sees("s to use this session only"), c.chooses(model.Name, "s"),
-			c.confirms(re(`(Set model to|Kept model as) `)))
+			c.confirms(`(Set model to|Kept model as) `))
 	}
 	if effort != "" {
 		steps = append(steps, c.command("/effort"), c.sees("s to use this session only"), c.slides(effort), c.presses("s"),
-			c.confirms(re(`Set effort level to `+regexp.QuoteMeta(effort))))
+			c.confirms(`Set effort level to `+literal(effort)))
 	}
 	return run(ctx, steps)
 }

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"cx/cmd/cx-pty/internal/agent/transcript"
@@ -24,7 +23,8 @@ func (codex) Traits() Traits {
 	return Traits{
 		Name: "codex", Alias: "codex-cli", Program: "codex", Variable: "CX_CODEX", SignIn: []string{"login", "--device-auth"},
 		SessionInTitle: true, Enter: enter, Interrupt: escape,
-		Image: func(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() },
+		Image:   func(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() },
+		screens: &codexScreens,
 	}
 }
 
@@ -154,7 +154,7 @@ func (codex) Configure(ctx context.Context, c Console, model Model, effort strin
 		steps = append(steps, c.chooses("More reasoning…", enter))
 	}
 	label := strings.Replace(effort, "xhigh", "Extra high", 1)
-	return run(ctx, append(steps, c.sees("s session"), c.chooses(label, "s"), c.confirms(re(`Model changed to `+regexp.QuoteMeta(model.ID+" "+effort)))))
+	return run(ctx, append(steps, c.sees("s session"), c.chooses(label, "s"), c.confirms(`Model changed to `+literal(model.ID+" "+effort))))
 }
 
 func (codex) Goal(ctx context.Context, at Place, session transcript.Session) (*Goal, error) {

@@ -2,7 +2,7 @@ package harness
 
 import (
 	"context"
-	"regexp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +22,7 @@ const deaf = 400 * time.Millisecond
 var Blocked = fault.Kind{Code: "blocked", Exit: fault.ExitRefused}
 
 // ErrCovered says that a dialog opened while a prompt was being pasted.
-var ErrCovered = Blocked.Errorf("a dialog opened over the composer")
+var ErrCovered = errors.New("a dialog opened over the composer")
 
 // A Console is the keyboard and the screen of a harness. No key that could
 // confirm anything is pressed before the screen has shown what it would confirm.
@@ -97,7 +97,7 @@ func (c Console) awaitPaste(ctx context.Context, text string) error {
 		screen, err = c.Await(ctx, "the prompt", begun)
 	}
 	if err == nil && See(c.Harness, screen).Dialog != nil {
-		return ErrCovered
+		return Blocked.Errorf("%w", ErrCovered)
 	}
 	return err
 }
@@ -143,7 +143,7 @@ func (c Console) Answer(ctx context.Context, d *Dialog, yes bool) error {
 	same := func(sight Sight) bool { return sight.Dialog != nil && sight.Dialog.Text == d.Text }
 	key := escape
 	time.Sleep(deaf)
-	if yes && d.known.choice != nil {
+	if yes && d.known.choice != "" {
 		if err := c.highlight(ctx, d.known.choice); err != nil {
 			return err
 		}
@@ -169,11 +169,11 @@ func (c Console) Answer(ctx context.Context, d *Dialog, yes bool) error {
 }
 
 // highlight moves the highlight of a menu to the line that matches choice.
-func (c Console) highlight(ctx context.Context, choice *regexp.Regexp) error {
+func (c Console) highlight(ctx context.Context, choice pattern) error {
 	const longestMenu = 40
-	marker := screensOf[c.Harness.Traits().Name]().highlight
+	marker := c.Harness.Traits().screens.highlight
 	chosen := func(s *terminal.Screen) string {
-		if i := lastIndex(s.Lines, marker); i >= 0 {
+		if i := marker.lastIn(s.Lines); i >= 0 {
 			return s.Lines[i]
 		}
 		return ""
@@ -181,13 +181,13 @@ func (c Console) highlight(ctx context.Context, choice *regexp.Regexp) error {
 	unseen := false // a key had no effect, and may yet have one
 	for range longestMenu {
 		screen, err := c.Await(ctx, "a menu", func(s *terminal.Screen, _ Sight) bool { return chosen(s) != "" })
-		if err != nil || choice.MatchString(chosen(screen)) && !unseen {
+		if err != nil || choice.matches(chosen(screen)) && !unseen {
 			return err
 		}
-		reached := choice.MatchString(chosen(screen))
+		reached := choice.matches(chosen(screen))
 		if !reached {
 			key := down
-			if i := lastIndex(screen.Lines, choice); i >= 0 && i < lastIndex(screen.Lines, marker) {
+			if i := choice.lastIn(screen.Lines); i >= 0 && i < marker.lastIn(screen.Lines) {
 				key = up
 			}
 			if err := c.Press(ctx, key); err != nil {

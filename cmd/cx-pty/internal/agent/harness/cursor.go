@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"cx/cmd/cx-pty/internal/agent/transcript"
@@ -19,6 +20,7 @@ func (cursor) Traits() Traits {
 	return Traits{
 		Name: "cursor", Alias: "cursor-cli", Program: "cursor-agent", Variable: "CX_CURSOR", SignIn: []string{"login"},
 		Folder: ".cursor", SessionOnPrompt: true, Enter: kittyEnter, Steer: kittyEnter, Interrupt: ctrlC,
+		screens: &cursorScreens,
 	}
 }
 
@@ -77,7 +79,7 @@ func (cursor) Escape(at Place, text string, begun bool) (string, error) {
 
 func (c cursor) Models(ctx context.Context, at Place) (models []Model, err error) {
 	output, err := c.Traits().ask(ctx, at, "", "models")
-	for _, row := range re(`(?m)^(\w\S*) - (.*?)(?: \(((?:current|default|, )+)\))?\s*$`).FindAllStringSubmatch(output, -1) {
+	for _, row := range regexp.MustCompile(`(?m)^(\w\S*) - (.*?)(?: \(((?:current|default|, )+)\))?\s*$`).FindAllStringSubmatch(output, -1) {
 		models = append(models, Model{ID: row[1], Name: row[2], Default: strings.Contains(row[3], "default")})
 	}
 	return models, err

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"cx/cmd/cx-pty/internal/agent/transcript"
@@ -18,6 +19,7 @@ func (grok) Traits() Traits {
 	return Traits{
 		Name: "grok", Alias: "grok-cli", Program: "grok", Variable: "CX_GROK", SignIn: []string{"login", "--device-auth"},
 		Folder: ".grok", FolderVariable: "GROK_HOME", Enter: enter, Interrupt: ctrlC,
+		screens: &grokScreens,
 	}
 }
 
@@ -57,7 +59,7 @@ func (grok) Escape(_ Place, text string, _ bool) (string, error) { return backsl
 func (g grok) Models(ctx context.Context, at Place) (models []Model, err error) {
 	output, err := g.Traits().ask(ctx, at, "", "models")
 	_, list, _ := strings.Cut(output, "Available models:")
-	for _, row := range re(`(?m)^\s+[-*]\s+(\S+)( \(default\))?`).FindAllStringSubmatch(list, -1) {
+	for _, row := range regexp.MustCompile(`(?m)^\s+[-*]\s+(\S+)( \(default\))?`).FindAllStringSubmatch(list, -1) {
 		models = append(models, Model{ID: row[1], Default: row[2] != ""})
 	}
 	return models, err

@@ -79,6 +79,8 @@ type Traits struct {
 	Image     func(path string) string // what to paste to attach an image; nil if it takes none
 
 	Paste func(text string) string // the keys that put text in the composer; nil for one paste
+
+	screens *screens
 }
 
 // Place says where a harness runs.

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -44,7 +43,7 @@ func (c Console) presses(keys string) step {
 // chooses presses a key on the numbered line that begins with label.
 func (c Console) chooses(label, key string) step {
 	return func(ctx context.Context) error {
-		if err := c.highlight(ctx, re(`(?i)\d+\. `+regexp.QuoteMeta(label)+`( \((default|current)\)| ✔|  |$)`)); err != nil {
+		if err := c.highlight(ctx, `(?i)\d+\. `+literal(label)+`( \((default|current)\)| ✔|  |$)`); err != nil {
 			return err
 		}
 		return c.Press(ctx, key)
@@ -53,18 +52,19 @@ func (c Console) chooses(label, key string) step {
 
 // slides moves the pointer of the effort scale until it stands over a label.
 func (c Console) slides(label string) step {
-	pointer, word := re(`▲`), re(`\b`+label+`\b`)
+	const pointer pattern = `▲`
+	word := `\b` + literal(label) + `\b`
 	return func(ctx context.Context) error {
 		previous := -1
 		for {
 			var at int
 			var wanted []int
 			_, err := c.Await(ctx, "the effort "+label, func(s *terminal.Screen, _ Sight) bool {
-				i := lastIndex(s.Lines[:len(s.Lines)-1], pointer)
-				if i < 0 {
+				i := pointer.lastIn(s.Lines)
+				if i < 0 || i+1 == len(s.Lines) {
 					return false
 				}
-				at, wanted = slices.Index([]rune(s.Lines[i]), '▲'), word.FindStringIndex(s.Lines[i+1])
+				at, wanted = slices.Index([]rune(s.Lines[i]), '▲'), word.regexp().FindStringIndex(s.Lines[i+1])
 				return wanted != nil && at != previous
 			})
 			if err != nil || wanted[0] <= at && at < wanted[1] {
@@ -84,12 +84,12 @@ func (c Console) slides(label string) step {
 
 // confirms waits until the menus have closed and the harness reports the change.
 // It says yes if the harness first asks whether to switch.
-func (c Console) confirms(report *regexp.Regexp) step {
-	question := re(`1\. Yes, switch`)
+func (c Console) confirms(report pattern) step {
+	const question pattern = `1\. Yes, switch`
 	return func(ctx context.Context) error {
-		reported := func(s *terminal.Screen, sight Sight) bool { return sight.Composer && report.MatchString(s.Text()) }
+		reported := func(s *terminal.Screen, sight Sight) bool { return sight.Composer && report.matches(s.Text()) }
 		screen, err := c.Await(ctx, "the change", func(s *terminal.Screen, sight Sight) bool {
-			return reported(s, sight) || !sight.Composer && question.MatchString(s.Text())
+			return reported(s, sight) || !sight.Composer && question.matches(s.Text())
 		})
 		if err == nil && !See(c.Harness, screen).Composer {
 			time.Sleep(deaf)

@@ -1,15 +1,12 @@
 package harness
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/cmd/cx-pty/internal/vt"
 )
-
-type view = *vt.View
 
 // A Sight is what a screen means. With neither a composer nor a dialog, the
 // harness is starting, or shows something that cx does not know.
@@ -30,33 +27,35 @@ type Dialog struct {
 }
 
 // Answerable reports whether cx knows how to say yes to the dialog.
-func (d *Dialog) Answerable() bool { return d.known.choice != nil || d.known.key != "" }
+func (d *Dialog) Answerable() bool { return d.known.choice != "" || d.known.key != "" }
 
 // See reads a screen. That of a harness that has ended means nothing.
 func See(h Harness, screen *terminal.Screen) (sight Sight) {
 	if screen.Life != terminal.Running {
 		return sight
 	}
-	s := screensOf[h.Traits().Name]()
+	s := h.Traits().screens
 	lines := compact(screen.Lines)
 	const footerLines = 4
-	sight.Busy = s.busy.MatchString(screen.Title + "\n" + strings.Join(lines[max(0, len(lines)-footerLines):], "\n"))
-	sight.Draft, sight.Composer = s.composer(&screen.View)
+	sight.Busy = s.busy.matches(screen.Title + "\n" + strings.Join(lines[max(0, len(lines)-footerLines):], "\n"))
+	if s.mark != "" {
+		sight.Draft, sight.Composer = s.draftAtCursor(&screen.View)
+	} else {
+		sight.Draft, sight.Composer = s.draftInLastLines(lines)
+	}
 	// The words of a dialog may also stand in the conversation, above a composer.
 	if !sight.Composer {
 		sight.Dialog = s.dialogIn(lines)
 	}
-	sight.Composer = sight.Composer && screen.Raw && screen.BracketedPaste && (s.starting == nil || !s.starting.MatchString(screen.Title))
+	sight.Composer = sight.Composer && screen.Raw && screen.BracketedPaste && !s.starting.matches(screen.Title)
 	return sight
 }
 
 func (s *screens) dialogIn(lines []string) *Dialog {
 	const mostUnknownLines = 24
-	if s.top != nil {
-		lines = lines[lastIndex(lines, s.top)+1:]
-	}
+	lines = lines[s.top.lastIn(lines)+1:]
 	for i, line := range lines {
-		if s.highlight != nil && s.highlight.MatchString(line) {
+		if s.highlight.matches(line) {
 			line = strings.TrimLeft(line, " ›❯")
 		}
 		lines[i] = strings.TrimSpace(strings.ReplaceAll(line, "╌╌", ""))
@@ -67,82 +66,69 @@ func (s *screens) dialogIn(lines []string) *Dialog {
 	text := strings.Join(lines, "\n")
 	for _, known := range s.dialogs {
 		// The first match counts, so that no command can hide its start by quoting the question.
-		at := known.pattern.FindStringIndex(text)
+		at := known.text.regexp().FindStringIndex(text)
 		if at == nil {
 			continue
 		}
 		found := &Dialog{Kind: known.kind, Text: text, known: known}
-		if s.top == nil {
+		if s.top == "" {
 			found.Text = text[at[0]:]
 		}
-		if last := lines[len(lines)-1]; keyHint().MatchString(last) { // it changes as keys are pressed
+		if last := lines[len(lines)-1]; keyHint.matches(last) { // it changes as keys are pressed
 			found.Text = strings.TrimSuffix(found.Text, "\n"+last)
 		}
-		if known.command != nil {
-			if match := known.command.FindStringSubmatch(found.Text); match != nil {
+		if known.command != "" {
+			if match := known.command.regexp().FindStringSubmatch(found.Text); match != nil {
 				found.Command = match[1]
 			}
 		}
 		return found
 	}
-	if len(lines) > 0 && keyHint().MatchString(lines[len(lines)-1]) {
+	if len(lines) > 0 && keyHint.matches(lines[len(lines)-1]) {
 		return &Dialog{Kind: Other, Text: strings.Join(lines[max(0, len(lines)-mostUnknownLines):], "\n")}
 	}
 	return nil
 }
 
-// underCursor finds a composer by the cursor in it, which no text on the screen can fake.
-func underCursor(mark string) func(view) (string, bool) {
+// draftAtCursor finds a composer by the cursor in it, which no text on the screen can fake.
+func (s *screens) draftAtCursor(v *vt.View) (draft string, shown bool) {
 	const indent = 2
-	option := re(`^` + mark + ` \d+\. `)
-	return func(v view) (string, bool) {
-		if v.Y >= len(v.Lines) {
-			return "", false
-		}
-		top := v.Y
-		for top > 0 && (v.Lines[top] == "" || strings.HasPrefix(v.Lines[top], "  ")) {
-			top--
-		}
-		ruled := top > 0 && isRule(v.Lines[top-1])
-		if isRule(v.Lines[top]) && top < v.Y && v.Y+1 < len(v.Lines) && isRule(v.Lines[v.Y+1]) { // a long draft has scrolled
-			return strings.Join(v.Lines[top+1:v.Y+1], "\n"), true
-		}
-		if !strings.HasPrefix(v.Lines[top], mark) || !ruled && (v.HiddenCursor || option.MatchString(v.Lines[top]) || mark != "›") {
-			return "", false
-		}
-		if top == v.Y && v.X == indent { // any text here is a placeholder
-			return "", true
-		}
-		return strings.TrimPrefix(strings.Join(v.Lines[top:v.Y+1], "\n"), mark), true
+	if v.Y >= len(v.Lines) {
+		return "", false
 	}
+	top := v.Y
+	for top > 0 && (v.Lines[top] == "" || strings.HasPrefix(v.Lines[top], "  ")) {
+		top--
+	}
+	first := v.Lines[top]
+	ruled := top > 0 && isRule(v.Lines[top-1])
+	// An older Codex draws no rules, and marks the choice in a menu as it marks its composer.
+	bare := !ruled && s.bare && !v.HiddenCursor && !(`^` + s.highlight).matches(first)
+	switch {
+	case isRule(first) && top < v.Y && v.Y+1 < len(v.Lines) && isRule(v.Lines[v.Y+1]): // a long draft has scrolled
+		return strings.Join(v.Lines[top+1:v.Y+1], "\n"), true
+	case !strings.HasPrefix(first, s.mark) || !ruled && !bare:
+		return "", false
+	case top == v.Y && v.X == indent: // any text here is a placeholder
+		return "", true
+	}
+	return strings.TrimPrefix(strings.Join(v.Lines[top:v.Y+1], "\n"), s.mark), true
 }
 
 func isRule(line string) bool { return strings.HasPrefix(line, "───") }
 
-// lastLine finds a composer by its first line, for harnesses whose cursor tells nothing.
-func lastLine(line, placeholder *regexp.Regexp) func(view) (string, bool) {
-	return func(v view) (string, bool) {
-		const mostBelow = 12
-		lines := compact(v.Lines)
-		i := lastIndex(lines, line)
-		if i < 0 || len(lines)-i > mostBelow || slices.ContainsFunc(lines[i+1:], keyHint().MatchString) {
-			return "", false
-		}
-		draft := strings.TrimSpace(line.FindStringSubmatch(lines[i])[1])
-		if placeholder.MatchString(draft) {
-			draft = ""
-		}
-		return draft, true
+// draftInLastLines finds a composer by its first line.
+func (s *screens) draftInLastLines(lines []string) (draft string, shown bool) {
+	const mostBelow = 12
+	i := s.composer.lastIn(lines)
+	if i < 0 || len(lines)-i > mostBelow || slices.ContainsFunc(lines[i+1:], keyHint.matches) {
+		return "", false
 	}
-}
-
-func lastIndex(lines []string, pattern *regexp.Regexp) int {
-	for i, line := range slices.Backward(lines) {
-		if pattern.MatchString(line) {
-			return i
-		}
+	draft = strings.TrimSpace(s.composer.regexp().FindStringSubmatch(lines[i])[1])
+	if s.placeholder.matches(draft) {
+		draft = ""
 	}
-	return -1
+	return draft, true
 }
 
 // compact returns a copy of lines without the blank ones.

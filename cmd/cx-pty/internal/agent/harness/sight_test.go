@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -50,6 +51,22 @@ func TestSee(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+// A pattern is compiled only when a screen needs it, which may be rare.
+func TestEveryPatternCompiles(t *testing.T) {
+	for _, h := range All() {
+		s := h.Traits().screens
+		patterns := []pattern{keyHint, s.composer, s.placeholder, s.busy, s.starting, s.highlight, s.top}
+		for _, d := range s.dialogs {
+			patterns = append(patterns, d.text, d.choice, d.command)
+		}
+		for _, p := range patterns {
+			if _, err := regexp.Compile(string(p)); err != nil {
+				t.Error(err)
+			}
 		}
 	}
 }

@@ -100,20 +100,29 @@ func (c *claude) unmarkedEnd() string {
 }
 
 func (c *claude) take(line gjson.Result) {
-	take := claudeLines[line.Get("type").Str]
+	take := c.takerOf(line.Get("type").Str)
 	if take == nil || !gjson.Valid(line.Raw) || line.Get("isSidechain").Bool() {
 		return
 	}
 	c.now = line.Get("timestamp").Time()
-	take(c, line)
+	take(line)
 }
 
-var claudeLines = map[string]func(*claude, gjson.Result){
-	"user":            (*claude).userLine,
-	"assistant":       (*claude).assistantLine,
-	"system":          (*claude).systemLine,
-	"attachment":      (*claude).attachmentLine,
-	"queue-operation": (*claude).queueLine,
+// takerOf returns nil for a kind of line that tells nothing.
+func (c *claude) takerOf(kind string) func(line gjson.Result) {
+	switch kind {
+	case "user":
+		return c.userLine
+	case "assistant":
+		return c.assistantLine
+	case "system":
+		return c.systemLine
+	case "attachment":
+		return c.attachmentLine
+	case "queue-operation":
+		return c.queueLine
+	}
+	return nil
 }
 
 func (c *claude) userLine(line gjson.Result) {
