@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +18,29 @@ import (
 func init() {
 	register("watch/latency", watchLatency)
 	register("watch/digest", watchDigest)
+}
+
+// watchDigest prints the counts of a benchmark that lies beside the digest, since an hour
+// can be run only on a made-up clock, and so not through the binary.
+func watchDigest(b *bench) error {
+	out, err := exec.CommandContext(b.ctx, "go", "test", "-run=^$", "-bench=ScriptedHour", "-benchtime=1x", "cx/cmd/cx-watch/internal/digest").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	counts, words := map[string]float64{}, strings.Fields(string(out))
+	for i, unit := range words[1:] {
+		counts[unit], _ = strconv.ParseFloat(words[i], 64) // most words are no counts
+	}
+	for _, what := range []string{"records", "wake-ups (records less than 1 s apart are one)", "bytes"} {
+		unit, _, _ := strings.Cut(what, " ")
+		with, without := counts["digested-"+unit], counts["plain-"+unit]
+		if with == 0 {
+			return fmt.Errorf("no count of %s in %s", unit, out)
+		}
+		printRow("a scripted hour with --digest: "+what, fmt.Sprint(with), fmt.Sprint("without --digest: ", without),
+			fmt.Sprintf("%.1fx", without/with), "fewer", verdict(with < without))
+	}
+	return nil
 }
 
 // An arrival is a line of a watcher's output, and when it came.
@@ -66,15 +90,8 @@ func (b *bench) readUntil(arrivals <-chan arrival, text string) (read []arrival,
 
 func watchLatency(b *bench) error {
 	const threads = 1000
-	server, err := b.Serve(b.ctx)
+	server, thread, err := b.serveThread("say: hello")
 	if err != nil {
-		return err
-	}
-	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
-	if err != nil {
-		return err
-	}
-	if _, err := server.Turn(b.ctx, thread.ID, "say: hello"); err != nil {
 		return err
 	}
 	if err := b.compare("what is new in one thread", 2,

@@ -95,6 +95,8 @@ func (b *board) trouble(thread string, err error, failure bool) {
 	}
 }
 
+func (b *board) forget(thread string) { delete(b.rows, thread) }
+
 func (b *board) release(string) error { return nil }
 
 func (b *board) changed() bool { return b.news }

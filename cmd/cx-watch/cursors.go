@@ -181,6 +181,18 @@ func (m *mark) pass(event record.Event) {
 	}
 }
 
+func (c *cursorFile) forget(thread string) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, known := c.threads[thread]; known {
+		delete(c.threads, thread)
+		c.touch()
+	}
+}
+
 // journalPosition returns how far receipts were printed, or nil if none ever were looked for.
 func (c *cursorFile) journalPosition() *int64 {
 	if c == nil {

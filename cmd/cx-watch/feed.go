@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"cx/cmd/cx-watch/digest"
+	"cx/cmd/cx-watch/internal/digest"
 	"cx/lib/address"
 	"cx/lib/backoff"
 	"cx/lib/cli"
@@ -131,9 +131,24 @@ func (f *feed) follow(ctx context.Context) error {
 	}
 	f.watch.Since = f.cursors.cursorsOn(f.stream.tool.Home, f.host)
 	if f.since != "" {
+		if err := f.checkSince(ctx); err != nil {
+			return err
+		}
 		f.watch.Since[f.watch.IDs[0]] = f.since
 	}
 	return src.Follow(ctx, f.watch, f)
+}
+
+// checkSince refuses a stale cursor before anything is printed. Files would tell of it only
+// after the ready record; a host does so before.
+func (f *feed) checkSince(ctx context.Context) error {
+	if f.host != address.Local {
+		return nil
+	}
+	for _, err := range f.sources.Local.Events(ctx, f.watch.IDs[0], source.Query{Since: f.since}) {
+		return err
+	}
+	return nil
 }
 
 // Record implements [source.Sink].
@@ -167,7 +182,7 @@ func (f *feed) Trouble(thread string, err error) error {
 	return s.step(func() error {
 		outage := thread == "" && errors.Is(err, fault.Unreachable)
 		stale := errors.Is(err, fault.StaleCursor) && f.phase < live
-		lost := errors.Is(err, fault.NotFound) && !f.watch.All
+		deleted := thread != "" && errors.Is(err, fault.NotFound)
 		switch {
 		case outage && f.phase == opening && s.once:
 			return err
@@ -180,10 +195,14 @@ func (f *feed) Trouble(thread string, err error) error {
 			if err := s.view.release(digest.Reconnecting); err != nil {
 				return err
 			}
-		case lost:
+		case deleted && f.watch.All:
+			s.goal.forget(thread)
+			s.view.forget(thread)
+			return nil
+		case deleted: // its cursor stays, or a run on the wrong home would cost the next one its events
 			s.goal.forget(thread)
 		}
-		s.view.trouble(thread, err, s.once || stale || lost)
+		s.view.trouble(thread, err, s.once || stale || deleted)
 		return s.announce()
 	})
 }

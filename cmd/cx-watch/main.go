@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"cx/cmd/cx-watch/digest"
+	"cx/cmd/cx-watch/internal/digest"
 	"cx/lib/cli"
 	"cx/lib/delivery"
 	"cx/lib/fault"

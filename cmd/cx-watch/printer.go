@@ -1,9 +1,10 @@
 package main
 
 import (
+	"slices"
 	"time"
 
-	"cx/cmd/cx-watch/digest"
+	"cx/cmd/cx-watch/internal/digest"
 	"cx/lib/cli"
 	"cx/lib/record"
 )
@@ -106,6 +107,11 @@ func (p *printer) trouble(thread string, err error, failure bool) {
 	} else {
 		p.tool.Warn(thread, err)
 	}
+}
+
+func (p *printer) forget(thread string) {
+	p.unflushed = slices.DeleteFunc(p.unflushed, func(event record.Event) bool { return event.At().Thread == thread })
+	p.cursors.forget(thread)
 }
 
 func (p *printer) flush() (next time.Time, err error) {

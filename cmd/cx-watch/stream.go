@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"cx/cmd/cx-watch/digest"
+	"cx/cmd/cx-watch/internal/digest"
 	"cx/lib/address"
 	"cx/lib/cli"
 	"cx/lib/fault"
@@ -23,6 +23,9 @@ type view interface {
 
 	// trouble reports an error. A failure also changes the exit status.
 	trouble(thread string, err error, failure bool)
+
+	// forget drops what is kept of a thread that was deleted.
+	forget(thread string)
 
 	// flush shows what is due, and says when more will be, if ever.
 	flush() (next time.Time, err error)

@@ -74,8 +74,10 @@ func (h *Holder) Add(thread string, r record.Record, now time.Time) *record.Dige
 	case class == normal:
 		g.lastNormal = now
 	}
-	if status, ok := r.(*record.Status); ok {
-		h.waiting[thread] = status.Status == record.Waiting
+	if status, ok := r.(*record.Status); ok && status.Status == record.Waiting {
+		h.waiting[thread] = true
+	} else if ok {
+		delete(h.waiting, thread)
 	}
 	g.add(r)
 	if len(g.held) >= mostEvents || g.bytes >= mostBytes {

@@ -1,27 +1,26 @@
-package main
+package digest
 
 import (
+	"bufio"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
+	"testing"
 	"time"
 
-	"cx/cmd/cx-watch/digest"
 	"cx/lib/appserver"
+	"cx/lib/codextest"
 	"cx/lib/record"
 )
 
-// watchDigest has Codex do an hour's scripted work at full speed, and replays
-// the watcher's records through a digest at the pace of a real model.
-func watchDigest(b *bench) error {
-	records, err := b.scriptedWork()
-	if err != nil {
-		return err
-	}
+// BenchmarkScriptedHour counts what digests save; make bench prints it. Codex does an hour's
+// work at full speed, and a watcher's records are replayed at the pace of a real model.
+func BenchmarkScriptedHour(b *testing.B) {
+	records := scriptedWork(b)
 	var plain, digested traffic
-	holder := &digest.Holder{Quiet: 20 * time.Second, MaxHold: 10 * time.Minute}
+	holder := newHolder()
 	for i, now := range paceOverAnHour(records) {
 		for due := holder.Next(); !due.IsZero() && due.Before(now); due = holder.Next() {
 			digested.add(due, holder.Due(due)[0])
@@ -31,16 +30,14 @@ func watchDigest(b *bench) error {
 			digested.add(now, full)
 		}
 	}
-	for _, rest := range holder.Drain(digest.Stopped) {
+	for _, rest := range holder.Drain(Stopped) {
 		digested.add(plain.last, rest)
 	}
-	saving := func(work string, with, without int) {
-		printRow(work, fmt.Sprint(with), fmt.Sprint("without --digest: ", without), fmt.Sprintf("%.1fx", float64(without)/float64(with)), "fewer", verdict(with < without))
+	for name, t := range map[string]traffic{"plain": plain, "digested": digested} {
+		b.ReportMetric(float64(t.records), name+"-records")
+		b.ReportMetric(float64(t.wakeUps), name+"-wake-ups")
+		b.ReportMetric(float64(t.bytes), name+"-bytes")
 	}
-	saving("a scripted hour with --digest: records", digested.records, plain.records)
-	saving("a scripted hour with --digest: wake-ups (records less than 1 s apart are one)", digested.wakeUps, plain.wakeUps)
-	saving("a scripted hour with --digest: bytes", digested.bytes, plain.bytes)
-	return nil
 }
 
 // traffic is what a supervising model is given.
@@ -60,54 +57,56 @@ func (t *traffic) add(now time.Time, r record.Record) {
 
 // scriptedWork runs four turns. In each the agent four times reads around, says
 // what it found, edits a file and runs the tests, which fail one time in four.
-func (b *bench) scriptedWork() (records []record.Record, err error) {
+func scriptedWork(b *testing.B) (records []record.Record) {
 	const turns, rounds = 4, 4
+	check := func(_ any, err error) {
+		b.Helper()
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	check(codextest.Build())
+	home := codextest.New(b)
 	code := strings.Repeat("\tif err := step(ctx, input); err != nil { return err }\n", 400)
-	if err := os.WriteFile(filepath.Join(b.Root, "main.go"), []byte(code), 0o600); err != nil {
-		return nil, err
+	check(nil, os.WriteFile(filepath.Join(home.Root, "main.go"), []byte(code), 0o600))
+	server, err := home.Serve(b.Context())
+	check(nil, err)
+	thread, err := server.NewThread(b.Context(), appserver.ThreadStartParams{})
+	check(nil, err)
+
+	out, in, err := os.Pipe()
+	check(nil, err)
+	defer out.Close()
+	watcher := home.Command("cx-watch", thread.ID, "--timeout", codextest.Patience.String())
+	watcher.Stdout = in
+	check(home.Start(watcher))
+	check(nil, in.Close())
+	lines := bufio.NewReader(out)
+	readUntil := func(text string) (read []record.Record) {
+		for line := ""; !strings.Contains(line, text); {
+			line, err = lines.ReadString('\n')
+			check(nil, err)
+			raw, err := record.Parse([]byte(line))
+			check(nil, err)
+			r, err := raw.Decode()
+			check(nil, err)
+			read = append(read, r)
+		}
+		return read
 	}
-	server, err := b.Serve(b.ctx)
-	if err != nil {
-		return nil, err
-	}
-	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
-	if err != nil {
-		return nil, err
-	}
-	_, arrivals, err := b.startWatcher(thread.ID)
-	if err != nil {
-		return nil, err
-	}
+
+	readUntil(`"type":"ready"`)
 	for turn := range turns {
 		script := "plan: read, change, test"
 		for round := range rounds {
 			script += fmt.Sprintf("; run: ls; run: grep -n step main.go | head -n 20; run: sed -n 1,120p main.go; run: sed -n 200,230p main.go"+
 				"; comment: The error is lost in step.; edit: fix%d%d.go package main; run: seq 40 && test %[2]d != 1", turn, round)
 		}
-		if _, err := server.Turn(b.ctx, thread.ID, script+"; say: The tests pass."); err != nil {
-			return nil, err
-		}
-		printed, err := b.readUntil(arrivals, `"status":"idle"`)
-		if err != nil {
-			return nil, err
-		}
-		for _, a := range printed {
-			r, err := decodeRecord(a.line)
-			if err != nil {
-				return nil, err
-			}
-			records = append(records, r)
-		}
+		check(server.StartTurn(b.Context(), thread.ID, script+"; say: The tests pass."))
+		records = append(records, readUntil(`"status":"idle"`)...)
+		check(nil, server.AwaitIdle(b.Context(), thread.ID))
 	}
-	return records, nil
-}
-
-func decodeRecord(line []byte) (record.Record, error) {
-	raw, err := record.Parse(line)
-	if err != nil {
-		return nil, err
-	}
-	return raw.Decode()
+	return records
 }
 
 // paceOverAnHour returns a time for each record. The model thinks before each of
@@ -119,7 +118,7 @@ func paceOverAnHour(records []record.Record) []time.Time {
 	for i, r := range records {
 		command, _ := r.(*record.Command)
 		switch {
-		case command != nil && command.State == record.CommandDone && digest.ReadOnly(command.Command):
+		case command != nil && command.State == record.CommandDone && ReadOnly(command.Command):
 		case command != nil, r.Type() == record.TypeAgent, r.Type() == record.TypeEdit, r.Type() == record.TypePlan:
 			total += random.ExpFloat64()
 		}
