@@ -1,7 +1,6 @@
 package appserver
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"cx/lib/fault"
+	"cx/lib/tail"
 )
 
 // exitGrace is how long a child may take to exit once it has been hung up on.
@@ -45,7 +45,7 @@ func (e *ExitError) Unwrap() error {
 type Child struct {
 	cmd           *exec.Cmd
 	stdin, stdout *os.File
-	stderr        tail
+	stderr        tail.Writer
 	wait          func() error
 }
 
@@ -63,7 +63,7 @@ func StartChild(cmd *exec.Cmd) (*Child, error) {
 	}
 	defer theirOut.Close()
 
-	c := &Child{cmd: cmd, stdin: stdin, stdout: stdout}
+	c := &Child{cmd: cmd, stdin: stdin, stdout: stdout, stderr: tail.Writer{Keep: 4 << 10}}
 	c.wait = sync.OnceValue(c.reap)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, &c.stderr
 	cmd.WaitDelay = 200 * time.Millisecond // a grandchild may keep stderr open
@@ -109,24 +109,14 @@ func (c *Child) reap() error {
 		return nil
 	}
 	name := filepath.Base(c.cmd.Path)
-	message := strings.TrimPrefix(c.stderr.lastLine(), name+": ")
+	message := strings.TrimPrefix(lastLine(c.stderr.String()), name+": ")
 	if message == "" || !exit.Exited() {
 		message = fmt.Sprintf("%s ended: %v", name, exit)
 	}
-	return &ExitError{Status: exit.ExitCode(), Message: message, Stderr: string(c.stderr.text)}
+	return &ExitError{Status: exit.ExitCode(), Message: message, Stderr: c.stderr.String()}
 }
 
-// tail keeps the end of what is written to it.
-type tail struct{ text []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 4 << 10
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-keep):]
-	return len(p), nil
-}
-
-func (t *tail) lastLine() string {
-	text := bytes.TrimSpace(t.text)
-	return string(bytes.TrimSpace(text[bytes.LastIndexByte(text, '\n')+1:]))
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
 }
