@@ -23,16 +23,9 @@ func (j Journal) LoadAnswers(entries ...*Entry) error {
 			lacking[e.Key] = e
 		}
 	}
-	for shard, keys := range byShard(j.indexOf(answers), slices.Collect(maps.Keys(lacking))) {
-		stored, err := linesWith(shard, keys)
-		if err != nil {
-			return err
-		}
-		for _, answer := range stored {
-			if keys[answer.Key] {
-				lacking[answer.Key].Answer = answer.Text
-			}
-		}
+	stored, err := lastOfEach(j.indexOf(answers), slices.Collect(maps.Keys(lacking)))
+	for _, answer := range stored {
+		lacking[answer.Key].Answer = answer.Text
 	}
-	return nil
+	return err
 }

@@ -24,6 +24,7 @@ import (
 	"cx/lib/fault"
 	"cx/lib/home"
 	"cx/lib/ident"
+	"cx/lib/parallel"
 	"cx/lib/store"
 )
 
@@ -54,61 +55,46 @@ func CheckKey(key string) error {
 }
 
 // Get returns the entry with a key, or nil if there is none.
-func (j Journal) Get(key string) (*Entry, error) {
-	shard := j.keys().Shard(key)
-	if last, found, _ := shard.Newest(); found && last.Key == key { // most often, the message in hand is the latest
-		return &last, nil
-	}
-	versions, err := shard.Where("key", key) // quicker than Last for a key that is new
-	if err != nil || len(versions) == 0 {
-		return nil, err
-	}
-	return &versions[len(versions)-1], nil
-}
+func (j Journal) Get(key string) (*Entry, error) { return j.keys().Shard(key).Last("key", key) }
 
 // GetAll returns the entries with these keys, by key. It leaves out keys that have none.
 func (j Journal) GetAll(keys []string) (map[string]*Entry, error) {
-	found := make(map[string]*Entry, len(keys))
-	for shard, wanted := range byShard(j.keys(), keys) {
-		versions, err := linesWith(shard, wanted)
-		if err != nil {
-			return nil, err
-		}
-		for _, version := range versions {
-			if wanted[version.Key] {
-				found[version.Key] = &version
-			}
-		}
+	entries, err := lastOfEach(j.keys(), keys)
+	found := make(map[string]*Entry, len(entries))
+	for _, e := range entries {
+		found[e.Key] = e
 	}
-	return found, nil
+	return found, err
 }
 
-func byShard[T any](s store.Store[T], keys []string) map[store.Log[T]]map[string]bool {
-	shards := map[store.Log[T]]map[string]bool{}
+// lastOfEach returns the last line with each key, and opens each shard only once.
+func lastOfEach[T any](s store.Store[T], keys []string) ([]*T, error) {
+	byShard := map[store.Log[T]][]string{}
 	for _, key := range keys {
 		shard := s.Shard(key)
-		if shards[shard] == nil {
-			shards[shard] = map[string]bool{}
-		}
-		shards[shard][key] = true
+		byShard[shard] = append(byShard[shard], key)
 	}
-	return shards
+	return gather(slices.Collect(maps.Keys(byShard)), func(shard store.Log[T]) ([]*T, error) {
+		return shard.LastOfEach("key", byShard[shard])
+	})
 }
 
-// linesWith returns lines of a shard, among them the last with each of the keys.
-func linesWith[T any](shard store.Log[T], keys map[string]bool) (lines []T, err error) {
-	const worthDecodingAll = 32
-	if len(keys) >= worthDecodingAll {
-		return shard.All()
+// gather reads shards on all processors.
+func gather[T any](shards []store.Log[T], read func(store.Log[T]) ([]*T, error)) (all []*T, _ error) {
+	type result struct {
+		lines []*T
+		err   error
 	}
-	for key := range keys {
-		if last, err := shard.Last("key", key); err != nil {
-			return nil, err
-		} else if last != nil {
-			lines = append(lines, *last)
+	for r := range parallel.Map(shards, func(shard store.Log[T]) (r result) {
+		r.lines, r.err = read(shard)
+		return r
+	}) {
+		if r.err != nil {
+			return nil, r.err
 		}
+		all = append(all, r.lines...)
 	}
-	return lines, nil
+	return all, nil
 }
 
 // All returns every entry, oldest first. It is the one query that reads the whole journal.
@@ -117,20 +103,17 @@ func (j Journal) All() ([]*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	var entries []*Entry
-	for _, shard := range shards {
-		versions, err := shard.All()
-		if err != nil {
-			return nil, err
+	entries, err := gather(shards, func(shard store.Log[Entry]) (current []*Entry, _ error) {
+		for e, err := range shard.Current("key") {
+			if err != nil {
+				return nil, err
+			}
+			current = append(current, &e)
 		}
-		latest := map[string]*Entry{}
-		for _, version := range versions {
-			latest[version.Key] = &version
-		}
-		entries = slices.AppendSeq(entries, maps.Values(latest))
-	}
+		return current, nil
+	})
 	slices.SortFunc(entries, func(a, b *Entry) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Key, b.Key)) })
-	return entries, nil
+	return entries, err
 }
 
 // Begin records that a message sets out once more, and returns when that is on

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"cx/lib/fault"
+	"cx/lib/needle"
 )
 
 // Log is one file of entries. Its first line states the format. A log that does
@@ -62,7 +63,7 @@ func member(field, value string) []byte {
 	return fmt.Appendf(nil, "%q:%s", field, quoted)
 }
 
-func (l Log[T]) read(offset int64, needle []byte) (entries []T, next int64, err error) {
+func (l Log[T]) read(offset int64, text []byte) (entries []T, next int64, err error) {
 	body, err := l.open()
 	if err != nil {
 		return nil, 0, err
@@ -74,13 +75,13 @@ func (l Log[T]) read(offset int64, needle []byte) (entries []T, next int64, err 
 		if err != nil {
 			return nil, 0, err
 		}
-		whole := block[:bytes.LastIndexByte(block, '\n')+1]
+		whole := wholeLines(block)
 		if len(whole) == 0 && offset+size >= body.end {
 			break // the last line is still being written
 		} else if len(whole) == 0 {
 			size *= 2
 		}
-		for line := range linesWith(whole, needle) {
+		for line := range linesWith(whole, text) {
 			entry, ok, err := l.decode(line)
 			if err != nil {
 				return nil, 0, err
@@ -93,35 +94,8 @@ func (l Log[T]) read(offset int64, needle []byte) (entries []T, next int64, err 
 	return entries, offset, nil
 }
 
-// Backward yields the entries newest first, and reads only as far as it is asked to.
-func (l Log[T]) Backward() iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var none T
-		body, err := l.open()
-		if err != nil {
-			yield(none, err)
-			return
-		}
-		defer body.Close()
-		for line, err := range body.backward() {
-			if err != nil {
-				yield(none, err)
-				return
-			}
-			entry, ok, err := l.decode(line)
-			if err != nil {
-				yield(none, err)
-				return
-			}
-			if ok && !yield(entry, nil) {
-				return
-			}
-		}
-	}
-}
-
 func (l Log[T]) decode(line []byte) (entry T, ok bool, err error) {
-	if !bytes.HasSuffix(line, []byte("\n")) || bytes.HasSuffix(line, []byte(cancelled)) || len(bytes.TrimSpace(line)) == 0 {
+	if !holdsEntry(line) {
 		return entry, false, nil
 	}
 	if err := json.Unmarshal(line, &entry); err != nil {
@@ -130,19 +104,27 @@ func (l Log[T]) decode(line []byte) (entry T, ok bool, err error) {
 	return entry, true, nil
 }
 
-// linesWith yields the lines of block that hold needle, or all if it is empty.
-func linesWith(block, needle []byte) iter.Seq[[]byte] {
+// holdsEntry reports whether a line is whole, and neither cancelled nor blank.
+func holdsEntry(line []byte) bool {
+	return bytes.HasSuffix(line, []byte("\n")) && !bytes.HasSuffix(line, []byte(cancelled)) && len(bytes.TrimSpace(line)) > 0
+}
+
+func wholeLines(block []byte) []byte { return block[:bytes.LastIndexByte(block, '\n')+1] }
+
+// linesWith yields the whole lines of block that hold text, or all if it is empty.
+func linesWith(block, text []byte) iter.Seq[[]byte] {
+	if len(text) == 0 {
+		return bytes.Lines(block)
+	}
 	return func(yield func([]byte) bool) {
-		for len(block) > 0 {
-			hit := bytes.Index(block, needle)
-			if hit < 0 {
+		// Keys tend to differ at their ends.
+		sought, rest := needle.Exact(string(text[max(0, len(text)-needle.MaxLength):])), block
+		for hit := needle.Index(rest, sought); hit >= 0; hit = needle.Index(rest, sought) {
+			start, end := len(wholeLines(rest[:hit])), hit+bytes.IndexByte(rest[hit:], '\n')+1
+			if line := rest[start:end]; bytes.Contains(line, text) && !yield(line) {
 				return
 			}
-			start, end := bytes.LastIndexByte(block[:hit], '\n')+1, hit+bytes.IndexByte(block[hit:], '\n')+1
-			if !yield(block[start:end]) {
-				return
-			}
-			block = block[end:]
+			rest = rest[end:]
 		}
 	}
 }
@@ -216,64 +198,4 @@ func (b *body) block(from, to int64) ([]byte, error) {
 	}
 	n, err := b.ReadAt(b.buf[:to-from], from)
 	return b.buf[:n], err
-}
-
-func (b *body) backward() iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		for end, size := b.end, int64(blockSize); end > b.start; {
-			from := max(end-size, b.start)
-			block, err := b.block(from, end)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for len(block) > 0 {
-				start := bytes.LastIndexByte(block[:len(block)-1], '\n') + 1
-				if start == 0 && from > b.start {
-					break // this line begins in an earlier block
-				}
-				if !yield(block[start:], nil) {
-					return
-				}
-				block = block[:start]
-			}
-			if rest := from + int64(len(block)); rest < end {
-				end = rest
-			} else {
-				size *= 2
-			}
-		}
-	}
-}
-
-// Newest returns the last entry, and whether there is one.
-func (l Log[T]) Newest() (entry T, found bool, err error) {
-	for entry, err := range l.Backward() {
-		return entry, err == nil, err
-	}
-	return entry, false, nil
-}
-
-// Last returns the newest entry that [Log.Where] would give, or nil. It decodes
-// no other, however many versions the log holds.
-func (l Log[T]) Last(field, value string) (*T, error) {
-	needle := member(field, value)
-	body, err := l.open()
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	for line, err := range body.backward() {
-		if err != nil {
-			return nil, err
-		} else if !bytes.Contains(line, needle) {
-			continue
-		}
-		if entry, ok, err := l.decode(line); err != nil {
-			return nil, err
-		} else if ok {
-			return &entry, nil
-		}
-	}
-	return nil, nil
 }

@@ -2,8 +2,11 @@ package store_test
 
 import (
 	"errors"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -70,6 +73,42 @@ func TestEntriesOfAnySizeAreFound(t *testing.T) {
 	}
 	if info, err := os.Stat(log.Path); err != nil || info.Mode().Perm() != store.FileMode || log.Name() != "../odd name" {
 		t.Fatalf("the log %q is %v, %v", log.Name(), info.Mode(), err)
+	}
+}
+
+// However long its lines and keys, and wherever writers were killed, a log gives the last version of each key.
+func TestLastVersionsAgreeWithAScan(t *testing.T) {
+	log, random, want := newLog(t), rand.New(rand.NewPCG(1, 2)), map[string]entry{}
+	key := func(n int) string { return strings.Repeat(`"\`, n%3) + strconv.Itoa(n) + strings.Repeat("k", n%2*100) }
+	for i := range 300 {
+		e := entry{Key: key(random.IntN(40)), Text: strings.Repeat("x", 1<<random.IntN(14)) + strconv.Itoa(i)}
+		check(t, log.Note(t.Context(), func() ([]entry, error) { return []entry{e}, nil }))
+		if random.IntN(5) > 0 {
+			want[e.Key] = e
+			continue
+		}
+		info, err := os.Stat(log.Path)
+		check(t, errors.Join(err, os.Truncate(log.Path, info.Size()-1)))
+	}
+	current := map[string]entry{}
+	for e, err := range log.Current("key") {
+		check(t, err)
+		current[e.Key] = e
+	}
+	if !maps.Equal(current, want) {
+		t.Errorf("the %d current entries are not the %d wanted", len(current), len(want))
+	}
+	for count := range 50 {
+		var keys []string
+		for _, n := range random.Perm(50)[:count] {
+			keys = append(keys, key(n))
+		}
+		found, err := log.LastOfEach("key", keys)
+		check(t, err)
+		keys = slices.DeleteFunc(keys, func(key string) bool { return want[key] == entry{} })
+		if len(found) != len(keys) || slices.ContainsFunc(found, func(e *entry) bool { return *e != want[e.Key] || !slices.Contains(keys, e.Key) }) {
+			t.Fatalf("the %d entries found for %q are wrong", len(found), keys)
+		}
 	}
 }
 
