@@ -16,7 +16,7 @@ import (
 
 // Client is one initialized connection. It is safe for concurrent use.
 type Client struct {
-	// Server is what the server said of itself.
+	// Server is what the server said of itself. After [Open], it is set once [Client.Ready] or a call has succeeded.
 	Server InitializeResult
 
 	transport Transport
@@ -26,7 +26,9 @@ type Client struct {
 	hangUp    context.CancelCauseFunc
 	close     func() error
 	events    *eventQueue
-	lastWords record.Error // what a helper prints as it fails
+	lastWords record.Error  // what a helper prints as it fails
+	shaken    chan struct{} // closed at the end of the handshake
+	unshaken  error         // why that failed
 
 	mu      sync.Mutex
 	lastID  int
@@ -36,21 +38,52 @@ type Client struct {
 // NewClient initializes a connection over transport, and takes charge of transport. The client
 // gets only the notifications that notify names. ctx bounds the handshake, not the client's life.
 func NewClient(ctx context.Context, transport Transport, notify ...string) (*Client, error) {
+	return whenReady(open(ctx, transport, notify, func() {}), nil)
+}
+
+// open sends the request of the handshake, and leaves the rest to a goroutine, which calls done at its end.
+func open(ctx context.Context, transport Transport, notify []string, done func()) *Client {
 	c := &Client{
 		transport: transport,
 		notify:    notify,
 		writing:   make(chan struct{}, 1),
 		close:     sync.OnceValue(transport.Close),
 		events:    newEventQueue(),
+		shaken:    make(chan struct{}),
 		pending:   map[string]chan Message{},
 	}
 	c.link, c.hangUp = context.WithCancelCause(context.Background())
 	go c.receive()
-	if err := c.initialize(ctx); err != nil {
-		if !Refused(err) && ctx.Err() == nil {
-			err = c.whyBroken(ctx, err)
+	finish := c.initialize(ctx)
+	go func() {
+		defer close(c.shaken)
+		defer done()
+		if c.unshaken = finish(); c.unshaken != nil {
+			if !Refused(c.unshaken) && ctx.Err() == nil {
+				c.unshaken = c.whyBroken(ctx, c.unshaken)
+			}
+			c.Close()
 		}
-		c.Close()
+	}()
+	return c
+}
+
+// Ready waits for the end of the handshake. If that has failed, the client is closed.
+func (c *Client) Ready(ctx context.Context) error {
+	select {
+	case <-c.shaken:
+		return c.unshaken
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// whenReady needs no context, since that of the handshake bounds the wait.
+func whenReady(c *Client, err error) (*Client, error) {
+	if err == nil {
+		err = c.Ready(context.Background())
+	}
+	if err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -73,23 +106,41 @@ func (c *Client) whyBroken(ctx context.Context, err error) error {
 // Call sends a request and stores the reply in result, unless that is nil.
 // [Method.Call] is the typed form.
 func (c *Client) Call(ctx context.Context, method string, params, result any) error {
+	return c.start(ctx, method, params)(result)
+}
+
+// start sends a request, and returns the function that waits for its reply. That need not be called.
+func (c *Client) start(ctx context.Context, method string, params any) (await func(result any) error) {
 	id, replies := c.expectReply()
-	defer c.forget(id)
-	if err := c.send(ctx, outgoing{ID: id, Method: method, Params: params}); err != nil {
-		return fmt.Errorf("%s: %w", method, err)
+	unsent := c.send(ctx, outgoing{ID: id, Method: method, Params: params})
+	return func(result any) error {
+		defer c.forget(id)
+		err := unsent
+		if err == nil {
+			err = c.result(ctx, replies, result)
+		}
+		if method != string(Initialize) && c.Ready(ctx) != nil && ctx.Err() == nil {
+			return c.unshaken // it left ahead of a handshake that failed
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", method, err)
+		}
+		return nil
 	}
+}
+
+func (c *Client) result(ctx context.Context, replies <-chan Message, result any) error {
 	reply, err := c.await(ctx, replies)
 	switch {
 	case err != nil:
 	case reply.Error != nil && reply.Error.Code == CodeNoReply:
 		err = errors.New(reply.Error.Message)
 	case reply.Error != nil:
-		return fmt.Errorf("%s: %w", method, reply.Error)
+		return reply.Error
 	case result != nil:
 		err = json.Unmarshal(reply.Result, result)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w: %w", method, ErrNoReply, err)
+		return fmt.Errorf("%w: %w", ErrNoReply, err)
 	}
 	return nil
 }

@@ -19,13 +19,19 @@ import (
 // are served by cx-cloud and cx-pty, and any other name by cx-remote. It fails with ErrNoServer or
 // with the helper's *ExitError. The client gets only the notifications that notify names.
 func Connect(ctx context.Context, dir home.Dir, host string, notify ...string) (*Client, error) {
+	return whenReady(Open(ctx, dir, host, notify...))
+}
+
+// Open is [Connect] without the wait for the handshake, so that the first reads can share its round
+// trip. If it fails, they fail with its error. Change nothing before [Client.Ready] has returned.
+func Open(ctx context.Context, dir home.Dir, host string, notify ...string) (*Client, error) {
 	switch host {
 	case "":
 		transport, err := DialSocket(ctx, dir.Socket())
 		if err != nil {
 			return nil, err
 		}
-		return NewClient(ctx, transport, notify...)
+		return open(ctx, transport, notify, func() {}), nil
 	case "cloud", "pty":
 		return connectHelper(ctx, dir, notify, "cx-"+host, "connect")
 	default:
@@ -54,13 +60,17 @@ func CodexPath() (string, error) {
 
 // Spawn starts cmd, which speaks the protocol as NDJSON on its stdio, and returns its client.
 func Spawn(ctx context.Context, cmd *exec.Cmd, notify ...string) (*Client, error) {
+	return whenReady(spawn(ctx, cmd, notify))
+}
+
+func spawn(ctx context.Context, cmd *exec.Cmd, notify []string) (*Client, error) {
 	child, err := StartChild(cmd)
 	if err != nil {
 		return nil, err
 	}
 	// A child that is still connecting does not look at its stdin.
-	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
-	return NewClient(ctx, NewLines(child, child), notify...)
+	stop := context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })
+	return open(ctx, NewLines(child, child), notify, func() { stop() }), nil
 }
 
 // DialSocket opens a server's control socket.
@@ -84,7 +94,7 @@ func connectHelper(ctx context.Context, dir home.Dir, notify []string, name stri
 	if err != nil {
 		return nil, err
 	}
-	return Spawn(ctx, inHome(dir, path, args...), notify...)
+	return spawn(ctx, inHome(dir, path, args...), notify)
 }
 
 func inHome(dir home.Dir, program string, args ...string) *exec.Cmd {

@@ -43,16 +43,19 @@ type InitializeResult struct {
 	PlatformOS     string `json:"platformOs"`
 }
 
-func (c *Client) initialize(ctx context.Context) (err error) {
+// initialize begins the handshake, and returns the function that finishes it.
+func (c *Client) initialize(ctx context.Context) (finish func() error) {
 	unwanted := slices.DeleteFunc(slices.Clone(frequentNotifications), func(method string) bool {
 		return slices.Contains(c.notify, method)
 	})
-	c.Server, err = Initialize.Call(ctx, c, InitializeParams{
+	reply := Initialize.Start(ctx, c, InitializeParams{
 		ClientInfo:   ClientInfo{Name: clientName, Title: "cx", Version: "1"},
 		Capabilities: Capabilities{ExperimentalAPI: true, OptOutNotificationMethods: unwanted},
 	})
-	if err != nil {
-		return err
+	return func() (err error) {
+		if c.Server, err = reply(); err != nil {
+			return err
+		}
+		return c.send(ctx, outgoing{Method: Initialized})
 	}
-	return c.send(ctx, outgoing{Method: Initialized})
 }

@@ -11,9 +11,17 @@ type Method[P, R any] string
 
 // Call sends the request and returns its result.
 func (m Method[P, R]) Call(ctx context.Context, c *Client, params P) (R, error) {
-	var result R
-	err := c.Call(ctx, string(m), params, &result)
-	return result, err
+	return m.Start(ctx, c, params)()
+}
+
+// Start sends the request, so that others can share its round trip. The function that it returns
+// waits for the result, and may be called at most once.
+func (m Method[P, R]) Start(ctx context.Context, c *Client, params P) func() (R, error) {
+	await := c.start(ctx, string(m), params)
+	return func() (result R, err error) {
+		err = await(&result)
+		return result, err
+	}
 }
 
 // Empty is the parameters or the result of a method that has none.

@@ -84,6 +84,25 @@ type ThreadResumeParams struct {
 	ExcludeTurns bool   `json:"excludeTurns,omitempty"`
 }
 
+// ThreadResumeWithTurns is ThreadResume with the newest turns in its reply, which spares a round
+// trip on the servers that know it. The others leave out the page.
+const ThreadResumeWithTurns Method[ResumeWithTurnsParams, ResumeWithTurnsResult] = "thread/resume"
+
+// ResumeWithTurnsParams says how many turns to list, and how much of each.
+type ResumeWithTurnsParams struct {
+	ThreadResumeParams
+	Page struct {
+		Limit     int    `json:"limit"`
+		ItemsView string `json:"itemsView"`
+	} `json:"initialTurnsPage"`
+}
+
+// ResumeWithTurnsResult holds a thread and its newest turns, newest first.
+type ResumeWithTurnsResult struct {
+	Thread Thread      `json:"thread"`
+	Page   *Page[Turn] `json:"initialTurnsPage"`
+}
+
 // ThreadReadParams asks for a thread without loading it.
 type ThreadReadParams struct {
 	ThreadID     string `json:"threadId"`

@@ -197,12 +197,12 @@ func queuePlan(owner string, status *record.Status) Plan {
 // fails, the status is "not loaded".
 func (t *thread) describe(ctx context.Context) (appserver.Thread, error) {
 	unloaded := appserver.Thread{Status: appserver.ThreadStatus{Type: appserver.StatusNotLoaded}}
-	client, err := t.Servers.Shared(ctx, t.Host)
+	ctx, cancel := WithPatience(ctx)
+	defer cancel()
+	client, err := t.Servers.reader(ctx, t.Host)
 	if err != nil {
 		return unloaded, err
 	}
-	ctx, cancel := WithPatience(ctx)
-	defer cancel()
 	read, err := appserver.ThreadRead.Call(ctx, client, appserver.ThreadReadParams{ThreadID: t.Name})
 	switch {
 	case Declined(err) && t.Host == address.Pty && strings.Contains(err.Error(), "not found"): // only the terminal's own words name the way out

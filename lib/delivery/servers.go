@@ -53,6 +53,14 @@ func (s *Servers) Shared(ctx context.Context, host string) (_ *appserver.Client,
 	return s.local, err
 }
 
+// reader is Shared for a request that changes nothing, and so need not wait for the handshake with another host.
+func (s *Servers) reader(ctx context.Context, host string) (*appserver.Client, error) {
+	if host == address.Local {
+		return s.Shared(ctx, host)
+	}
+	return s.hosts.Source(host).(*hosted.Source).Reader(ctx)
+}
+
 // Any returns a client that can work on Codex's queue and settings: the shared
 // server's or, if none runs here, a short-lived one of our own. Call done after use.
 func (s *Servers) Any(ctx context.Context, host string) (client *appserver.Client, done func(), err error) {

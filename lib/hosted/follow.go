@@ -63,6 +63,9 @@ func (f *follower) session(ctx context.Context) (err error) {
 		return err
 	}
 	defer f.client.Close()
+	if err := f.client.Ready(ctx); err != nil {
+		return err
+	}
 	if err := f.open(ctx); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (s *Source) Threads(ctx context.Context, filter source.Filter) iter.Seq2[*r
 }
 
 func (s *Source) list(ctx context.Context, filter source.Filter, yield func(*record.Thread) bool) error {
-	client, err := s.Client(ctx)
+	client, err := s.Reader(ctx)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (s *Source) Resolve(ctx context.Context, name string) (string, error) {
 
 // everyThread includes the archived ones, and those that are loaded but not listed yet.
 func (s *Source) everyThread(ctx context.Context) (all []appserver.Thread, err error) {
-	client, err := s.Client(ctx)
+	client, err := s.Reader(ctx)
 	if err != nil {
 		return nil, err
 	}

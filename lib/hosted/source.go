@@ -29,26 +29,38 @@ type Source struct {
 
 	mu     sync.Mutex
 	client *appserver.Client
+	giveUp func()     // ends the client's handshake
 	asking sync.Mutex // held by the one reader of the client's events
 }
 
 // New returns the source of a host.
 func New(dir home.Dir, host string) *Source {
 	return &Source{host: host, connect: func(ctx context.Context, notify ...string) (*appserver.Client, error) {
-		return appserver.Connect(ctx, dir, host, notify...)
+		return appserver.Open(ctx, dir, host, notify...)
 	}}
 }
 
 // Client returns the connection that the source reads over, so that a sender need not open another.
 // It stays the source's to close.
-func (s *Source) Client(ctx context.Context) (client *appserver.Client, err error) {
+func (s *Source) Client(ctx context.Context) (*appserver.Client, error) {
+	client, err := s.Reader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return client, client.Ready(ctx)
+}
+
+// Reader is [Source.Client] for requests that change nothing, which need not wait for the handshake.
+func (s *Source) Reader(ctx context.Context) (client *appserver.Client, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.client != nil && s.client.Err() != nil {
+		s.giveUp()
 		s.client.Close()
 		s.client = nil
 	}
 	if s.client == nil {
+		ctx, s.giveUp = context.WithCancel(context.WithoutCancel(ctx)) // others may share the handshake
 		s.client, err = s.connect(ctx)
 	}
 	return s.client, err
@@ -61,12 +73,13 @@ func (s *Source) Close() error {
 	if s.client == nil {
 		return nil
 	}
+	s.giveUp()
 	return s.client.Close()
 }
 
 // Status implements [source.Source].
 func (s *Source) Status(ctx context.Context, id string) (*record.Status, error) {
-	client, err := s.Client(ctx)
+	client, err := s.Reader(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +155,7 @@ func (s *Source) approvals(ctx context.Context, v *view, at position) (approvals
 }
 
 func (s *Source) look(ctx context.Context, id string) (*view, error) {
-	client, err := s.Client(ctx)
+	client, err := s.Reader(ctx)
 	if err != nil {
 		return nil, err
 	}

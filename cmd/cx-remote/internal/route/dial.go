@@ -23,8 +23,8 @@ type Dialer struct {
 	Interactive bool
 }
 
-// Dial returns a link to a host's app-server. It lets nothing but initialize
-// through until the host has proved to be the one that was pinned.
+// Dial returns a link to a host's app-server. Until the host has proved to be the one that
+// was pinned, it passes on nothing of the host's, and nothing that could change the host.
 func (d Dialer) Dial(ctx context.Context, h Host) (appserver.Transport, error) {
 	patience := 20 * time.Second
 	if d.Interactive {

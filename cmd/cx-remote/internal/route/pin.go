@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -22,8 +23,13 @@ const (
 	identityRequest = `{"id":"` + identityID + `","method":"remoteControl/status/read"}`
 )
 
-// pinned is a link that asks for the host's identity right behind the client's initialize,
-// which costs no round trip, and holds back all else in both directions until it is checked.
+// harmless are the requests that may leave before the identity is checked. They change nothing,
+// and tell a host no more than the id of a thread.
+var harmless = []string{string(appserver.ThreadRead), string(appserver.TurnsList), string(appserver.ItemsList)}
+
+// pinned is a link that asks for the host's identity right behind the client's initialize, which
+// costs no round trip. Until that is checked, it holds back all that the host sends, and all that
+// the client sends but for the harmless.
 type pinned struct {
 	appserver.Transport
 	host  Host
@@ -45,18 +51,25 @@ func newPinned(link appserver.Transport, h Host, check func(identity string) err
 }
 
 func (p *pinned) Write(message []byte) error {
-	if p.asked {
-		<-p.checked
-		if err := p.verdict(); err != nil {
+	if !p.asked {
+		if err := checkInitialize(message); err != nil {
 			return err
 		}
-		return p.Transport.Write(message)
+		p.asked = true
+		return cmp.Or(p.Transport.Write(message), p.Transport.Write([]byte(identityRequest)))
 	}
-	if err := checkInitialize(message); err != nil {
+	select {
+	case <-p.checked:
+	default:
+		if slices.Contains(harmless, gjson.GetBytes(message, "method").Str) {
+			return p.Transport.Write(message)
+		}
+		<-p.checked
+	}
+	if err := p.verdict(); err != nil {
 		return err
 	}
-	p.asked = true
-	return cmp.Or(p.Transport.Write(message), p.Transport.Write([]byte(identityRequest)))
+	return p.Transport.Write(message)
 }
 
 func (p *pinned) Read() (message []byte, err error) {
