@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"cx/lib/address"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/hosts"
@@ -72,19 +74,35 @@ func (b *board) row(thread string) *row {
 	return b.rows[thread]
 }
 
-// listRecent adds the idle threads, which get no opening status.
-func (b *board) listRecent(ctx context.Context, src source.Source) error {
-	for thread, err := range src.Threads(ctx, source.Filter{Limit: recentThreads}) {
-		if err != nil {
-			return err
-		}
-		b.stream.mu.Lock()
-		if thread.Status == record.Idle && b.rows[thread.Thread] == nil {
-			b.row(thread.Thread).apply(&record.Status{Place: record.Place{Time: thread.Updated}, Status: thread.Status})
-		}
-		b.stream.mu.Unlock()
+// list adds a host's newest threads, since those that are idle get no opening status. It reports
+// whether the table is then whole, which spares one that is printed once the cost of following.
+func (b *board) list(ctx context.Context, host string) (whole bool, err error) {
+	src := b.sources.Source(host)
+	whole = b.stream.once && host == address.Local
+	count, err := b.add(src.Threads(ctx, source.Filter{Limit: recentThreads}), whole)
+	if whole && err == nil && count == recentThreads {
+		notIdle := slices.DeleteFunc(slices.Clone(record.Activities), func(a record.Activity) bool { return a == record.Idle })
+		_, err = b.add(src.Threads(ctx, source.Filter{Statuses: notIdle}), whole)
 	}
-	return nil
+	return whole, err
+}
+
+func (b *board) add(listing iter.Seq2[*record.Thread, error], anyStatus bool) (count int, err error) {
+	for thread, err := range listing {
+		if err == nil && (anyStatus || thread.Status == record.Idle) {
+			err = b.stream.step(func() error {
+				r := b.row(thread.Thread)
+				r.listed = thread
+				r.apply(&record.Status{Place: record.Place{Time: thread.Updated}, Status: thread.Status, Reason: thread.Reason})
+				return nil
+			})
+		}
+		if err != nil {
+			return count, err
+		}
+		count++
+	}
+	return count, nil
 }
 
 // trouble keeps a failure until the screen is left, where it would be wiped at once.
@@ -175,7 +193,7 @@ func (b *board) studyLater(rows []*row) {
 		}
 		r.studied = true
 		go func() {
-			past, err := study(b.ctx, b.sources, r.thread)
+			past, err := study(b.ctx, b.sources, r.thread, nil)
 			_ = b.stream.step(func() error { // a failure to draw ends the stream
 				r.learn(past)
 				if err != nil {
@@ -193,7 +211,7 @@ func (b *board) studyAll() {
 		err    error
 	}
 	for f := range parallel.Map(slices.Collect(maps.Values(b.rows)), func(r *row) failure {
-		past, err := study(b.ctx, b.sources, r.thread)
+		past, err := study(b.ctx, b.sources, r.thread, r.listed)
 		r.learn(past)
 		return failure{r.thread, err}
 	}) {

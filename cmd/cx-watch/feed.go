@@ -125,7 +125,7 @@ func (f *feed) follow(ctx context.Context) error {
 		return errNothingLeft
 	}
 	if b, ok := f.stream.view.(*board); ok && f.watch.All {
-		if err := b.listRecent(ctx, src); err != nil {
+		if whole, err := b.list(ctx, f.host); whole || err != nil {
 			return err
 		}
 	}

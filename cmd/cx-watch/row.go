@@ -2,16 +2,11 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"strings"
 	"time"
 
 	"cx/lib/display"
-	"cx/lib/fault"
-	"cx/lib/hosts"
 	"cx/lib/record"
-	"cx/lib/source"
 )
 
 // A row is what the board knows of one thread.
@@ -24,7 +19,9 @@ type row struct {
 	activity string    // and what that was
 	problem  string    // what it waits for, or why it failed
 	tokens   int64
-	studied  bool // its past has been asked for
+
+	listed  *record.Thread // as a listing gave it, if one did
+	studied bool           // its past has been asked for
 }
 
 var columns = []string{"THREAD", "NAME", "STATUS", "FOR", "TOKENS", "ACTIVE", "LAST"}
@@ -110,33 +107,6 @@ func summary(event record.Event) string {
 		}
 	}
 	return ""
-}
-
-// study reads what a row would have learned from events before the watch began.
-func study(ctx context.Context, sources *hosts.Hosts, address string) (past row, err error) {
-	thread, err := sources.Resolve(ctx, address)
-	if err != nil {
-		return past, err
-	}
-	id := thread.Address.Name
-	for _, types := range []record.Types{
-		{record.TypeTurn}, {record.TypeUsage},
-		{record.TypeUser, record.TypeAgent, record.TypeCommand, record.TypeTool, record.TypeEdit, record.TypeApproval},
-	} {
-		for event, err := range thread.Source.Events(ctx, id, source.Query{Last: 1, Detail: source.Detail{Types: types}}) {
-			if err != nil {
-				return past, err
-			}
-			past.apply(event)
-		}
-	}
-	described, err := thread.Source.Describe(ctx, id)
-	if err == nil {
-		past.name = cmp.Or(described.Name, described.Preview)
-	} else if errors.Is(err, fault.NotFound) { // a new thread has no file yet
-		err = nil
-	}
-	return past, err
 }
 
 // learn fills in from the past what no event has told since.
