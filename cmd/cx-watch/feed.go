@@ -217,6 +217,9 @@ func (f *feed) CaughtUp() error {
 	})
 }
 
+// Flush prints what a source has given, though more is on its way.
+func (f *feed) Flush() error { return f.stream.step(f.stream.flush) }
+
 // end takes the feed out of the stream.
 func (f *feed) end(err error) error {
 	return f.stream.step(func() error {

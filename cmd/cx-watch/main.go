@@ -114,8 +114,13 @@ func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
 	}
 	sources := hosts.New(tool.Home)
 	defer sources.Close()
+	courier := delivery.New(tool.Home, sources)
+	defer courier.Close()
 
 	s := &stream{tool: tool, goal: goal, once: o.Once}
+	if o.Until == untilIdle {
+		s.outbox = &outbox{ctx: ctx, stream: s, courier: courier, began: time.Now()}
+	}
 	wanted := source.Detail{Types: types.With(record.TypeStatus, record.TypeTurn, record.TypeApproval), Full: o.Full}
 	p := o.printer(tool, types, cursors)
 	s.view = p
@@ -125,8 +130,6 @@ func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
 			return err
 		}
 	case types.Has(record.TypeReceipt):
-		courier := delivery.New(tool.Home, sources)
-		defer courier.Close()
 		wanted.Types = wanted.Types.With(record.TypeUser)
 		if s.receipts, err = trackReceipts(ctx, s, p, courier); err != nil {
 			tool.Warn("", err)

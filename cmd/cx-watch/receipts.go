@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"cx/lib/address"
 	"cx/lib/delivery"
 	"cx/lib/notify"
 	"cx/lib/record"
@@ -36,7 +35,7 @@ func trackReceipts(ctx context.Context, s *stream, p *printer, courier *delivery
 		stream: s, printer: p, due: map[string]bool{},
 		stirred: notify.NewFlag(), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	r.tracker, err = courier.Track(ctx, r.watched)
+	r.tracker, err = courier.Track(ctx, s.watches)
 	if err == nil && !s.once {
 		r.journal, err = notify.Changes(ctx, r.tracker.Path())
 	}
@@ -48,13 +47,6 @@ func trackReceipts(ctx context.Context, s *stream, p *printer, courier *delivery
 	}
 	go r.run(ctx)
 	return r, nil
-}
-
-func (r *receipts) watched(thread string) bool {
-	a, err := address.Parse(r.stream.tool.Home, thread)
-	r.stream.mu.Lock()
-	defer r.stream.mu.Unlock()
-	return err == nil && r.stream.anyFeed(func(f *feed) bool { return f.host == a.Host && (f.watch.All || f.threads[thread]) })
 }
 
 // take is shown each record of the stream.

@@ -45,6 +45,7 @@ type stream struct {
 	tool     *cli.Tool
 	goal     *goal
 	receipts *receipts // nil if they are not wanted
+	outbox   *outbox   // nil but with --until idle
 	once     bool
 	end      context.CancelCauseFunc
 
@@ -112,8 +113,7 @@ func (s *stream) step(change func() error) error {
 // must ends the stream if the view has failed.
 func (s *stream) must(err error) error {
 	if err != nil {
-		s.over = true
-		s.end(err)
+		s.conclude(err)
 	}
 	return err
 }
@@ -126,13 +126,14 @@ func (s *stream) open(status *record.Status) error {
 func (s *stream) take(r record.Record) error {
 	s.goal.take(r)
 	s.receipts.take(r)
+	s.outbox.stir()
 	return s.must(s.view.take(r))
 }
 
 // announce gives the one ready record, once each host is watched or has been reported.
 func (s *stream) announce() error {
 	awaited := func(f *feed) bool { return f.phase == opening && !f.down }
-	if s.ready || s.anyFeed(awaited) || !s.anyFeed(func(f *feed) bool { return f.phase != ended }) {
+	if s.ready || s.anyFeed(awaited) || !s.anyFeed(goesOn) {
 		return nil
 	}
 	s.ready = true
@@ -144,6 +145,16 @@ func (s *stream) announce() error {
 }
 
 func (s *stream) anyFeed(is func(*feed) bool) bool { return slices.ContainsFunc(s.feeds, is) }
+
+func goesOn(f *feed) bool { return f.phase != ended }
+
+// watches reports whether the thread with this address is among those that are followed.
+func (s *stream) watches(thread string) bool {
+	a, err := address.Parse(s.tool.Home, thread)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return err == nil && s.anyFeed(func(f *feed) bool { return f.host == a.Host && (f.watch.All || f.threads[thread]) })
+}
 
 // passOverSilentHosts keeps a host that hangs from holding up the ready record.
 func (s *stream) passOverSilentHosts() error {
@@ -171,10 +182,17 @@ func (s *stream) pause() error {
 		return err
 	}
 	caughtUp := !s.anyFeed(func(f *feed) bool { return !f.caughtUp })
-	reached, outcome := s.goal.reached(caughtUp, s.view.changed())
-	if reached || !s.anyFeed(func(f *feed) bool { return f.phase != ended }) {
-		s.over = true
-		s.end(cmp.Or(outcome, errOver))
+	switch reached, outcome := s.goal.reached(caughtUp, s.view.changed()); {
+	case !s.anyFeed(goesOn), reached && s.outbox == nil:
+		s.conclude(outcome)
+	case reached:
+		s.outbox.endOnceEmpty(outcome)
 	}
 	return nil
+}
+
+// conclude ends the stream, in good order if there is no error.
+func (s *stream) conclude(err error) {
+	s.over = true
+	s.end(cmp.Or(err, errOver))
 }
