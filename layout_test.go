@@ -72,9 +72,7 @@ func toolOf(folder string) string {
 func TestImportsRunOneWay(t *testing.T) {
 	for folder, imported := range readImports(t, true) {
 		for _, other := range imported {
-			// An hour of digests can only be measured on a made-up clock, so not through the binary.
-			measured := folder == "bench" && other == "cmd/cx-watch/digest"
-			if tool := toolOf(other); tool != "" && tool != toolOf(folder) && !measured {
+			if tool := toolOf(other); tool != "" && tool != toolOf(folder) {
 				t.Errorf("%s imports %s, which belongs to %s; move what they share to lib", folder, other, tool)
 			}
 		}
