@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/cmd/cx-pty/internal/agent/host"
 	"cx/lib/appserver"
 	"cx/lib/cli"
@@ -32,5 +33,6 @@ type agentCommands struct {
 type connectCommand struct{}
 
 func (*connectCommand) Run(ctx context.Context, tool *cli.Tool) error {
+	errand.Revive(ctx, tool.Home)
 	return host.Serve(ctx, tool.Home, appserver.NewLines(os.Stdin, os.Stdout))
 }

@@ -5,12 +5,11 @@ import (
 	"context"
 	"strings"
 
-	"cx/cmd/cx-pty/internal/agent"
 	"cx/cmd/cx-pty/internal/agent/delegate"
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/signin"
 	"cx/lib/cli"
 	"cx/lib/fault"
-	"cx/lib/record"
 )
 
 type agentModelsCommand struct {
@@ -51,7 +50,7 @@ type agentGoalCommand struct {
 }
 
 func (c *agentGoalCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	a, err := agent.Find(tool.Home, c.Args.Name)
+	a, err := delegate.Find(ctx, tool.Home, c.Args.Name)
 	if err != nil {
 		return err
 	}
@@ -70,10 +69,6 @@ type agentAuthCommand struct {
 	} `positional-args:"yes"`
 }
 
-type agentAuth struct{ *agent.Auth }
-
-func (agentAuth) Type() record.Type { return "auth" }
-
 func (c *agentAuthCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	request := delegate.AuthRequest{Harness: c.Args.Harness, Action: strings.ToLower(strings.TrimSpace(c.Args.Action)), Relogin: c.Again}
 	if request.Action == "respond" { // on stdin, since other users can read a command line
@@ -83,8 +78,10 @@ func (c *agentAuthCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	if err := tool.Out.Write(agentAuth{auth}); err != nil || auth.State != agent.AuthFailed && (auth.State != agent.SignedOut || request.Action == "cancel") {
+	if err := tool.Out.Write(auth); err != nil {
 		return err
+	} else if auth.State == signin.Failed || auth.State == signin.SignedOut && request.Action != "cancel" {
+		return cli.Exit(fault.ExitRefused)
 	}
-	return cli.Exit(fault.ExitRefused)
+	return nil
 }

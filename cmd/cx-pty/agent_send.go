@@ -54,7 +54,7 @@ func (f *promptFlags) resolve(ctx context.Context, tool *cli.Tool, text string) 
 		}
 		parent.Route, parent.Origin = errand.BySend, thread.Address.String()
 	}
-	return message, parent, agent.CheckPrompt(text)
+	return message, parent, nil
 }
 
 type agentSendCommand struct {
@@ -70,7 +70,7 @@ func (c *agentSendCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	a, err := agent.Find(tool.Home, c.Args.Name)
+	a, err := delegate.Find(ctx, tool.Home, c.Args.Name)
 	if err != nil {
 		return err
 	}
@@ -111,6 +111,8 @@ func (c *agentLaunchCommand) Run(ctx context.Context, tool *cli.Tool) (err error
 	if len(c.Args.Prompt) > 0 {
 		if message, parent, err = c.resolve(ctx, tool, c.Args.Prompt[0]); err != nil {
 			return err
+		} else if message.Text == "" { // which would stand for no prompt
+			return errand.Check(message)
 		}
 	} else if c.Notify != "" || c.Wait != "" || len(c.Image) > 0 {
 		return fault.Usage.Errorf("--image, --notify and --wait need a prompt")

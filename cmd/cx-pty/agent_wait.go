@@ -3,13 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
-	"os"
-	"strings"
 	"time"
 
-	"cx/cmd/cx-pty/internal/agent"
 	"cx/cmd/cx-pty/internal/agent/delegate"
-	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/lib/cli"
 	"cx/lib/display"
 	"cx/lib/fault"
@@ -20,19 +16,6 @@ type agentName struct {
 	Name string `positional-arg-name:"NAME" required:"yes"`
 }
 
-// outcome is what became of a prompt.
-type outcome struct{ *agent.Outcome }
-
-func (outcome) Type() record.Type { return "outcome" }
-
-func (o outcome) Show(p *display.Printer) {
-	p.Line(display.Bold.Of(string(o.State)), display.Cyan.Of(o.Thread))
-	p.Block("", display.Plain, o.Answer)
-	if o.Approval != nil {
-		p.Block("  ", display.Plain, o.Approval.Reason)
-	}
-}
-
 type agentWaitCommand struct {
 	Key     string        `long:"key" value-name:"KEY" unquote:"false" description:"Wait for this prompt, not for the latest"`
 	Through bool          `long:"through-dialogs" description:"Keep waiting while a dialog blocks the agent"`
@@ -41,7 +24,7 @@ type agentWaitCommand struct {
 }
 
 func (c *agentWaitCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	a, err := agent.Find(tool.Home, c.Args.Name)
+	a, err := delegate.Find(ctx, tool.Home, c.Args.Name)
 	if err != nil {
 		return err
 	}
@@ -49,7 +32,7 @@ func (c *agentWaitCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if o == nil {
 		return err
 	}
-	return cmp.Or(tool.Out.Emit(outcome{o}), err, o.Err())
+	return cmp.Or(tool.Out.Emit(o), err, o.Err())
 }
 
 type agentAnswerCommand struct {
@@ -58,11 +41,11 @@ type agentAnswerCommand struct {
 }
 
 func (c *agentAnswerCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	a, err := agent.Find(tool.Home, c.Args.Name)
+	a, err := delegate.Find(ctx, tool.Home, c.Args.Name)
 	if err != nil {
 		return err
 	}
-	o, err := a.Outcome(ctx, strings.TrimSpace(c.Key))
+	o, err := a.Outcome(ctx, c.Key)
 	if err != nil {
 		return err
 	} else if err := o.Err(); err != nil {
@@ -80,7 +63,7 @@ type agentObserveCommand struct {
 }
 
 func (c *agentObserveCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	a, err := agent.Find(tool.Home, c.Args.Name)
+	a, err := delegate.Find(ctx, tool.Home, c.Args.Name)
 	if err != nil {
 		return err
 	}
@@ -99,25 +82,17 @@ type agentApproveCommand struct {
 	} `positional-args:"yes"`
 }
 
-// decision says that a dialog was answered.
-type decision struct {
-	Thread   string `json:"thread"`
-	ID       string `json:"id"`
-	Approved bool   `json:"approved"`
-}
-
-func (*decision) Type() record.Type { return "decision" }
-
 func (c *agentApproveCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	a, err := agent.Find(tool.Home, c.Args.Name)
+	a, err := delegate.Find(ctx, tool.Home, c.Args.Name)
 	switch {
 	case err != nil:
 		return err
 	case c.Args.ID != "":
-		if err := a.Answer(ctx, c.Args.ID, !c.Deny); err != nil {
+		decision, err := delegate.Decide(ctx, a, c.Args.ID, !c.Deny)
+		if err != nil {
 			return err
 		}
-		return tool.Out.Write(&decision{a.Address(), c.Args.ID, !c.Deny})
+		return tool.Out.Write(decision)
 	case c.Deny:
 		return fault.Usage.Errorf("--deny needs the id that cx-pty agent approve %s shows", a.Terminal.Name)
 	}
@@ -128,21 +103,4 @@ func (c *agentApproveCommand) Run(ctx context.Context, tool *cli.Tool) error {
 		return fault.NotFound.Errorf("%s shows no dialog", a.Address())
 	}
 	return tool.Out.Write(s.Question)
-}
-
-type agentReceiveCommand struct {
-	Args struct {
-		Task string `positional-arg-name:"TASK" required:"yes"`
-	} `positional-args:"yes"`
-}
-
-func (c *agentReceiveCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	return errand.Receive(ctx, tool.Home, c.Args.Task, os.Stdout)
-}
-
-// agentCourierCommand is how an errand starts its courier.
-type agentCourierCommand agentReceiveCommand
-
-func (c *agentCourierCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	return errand.Carry(ctx, tool.Home, c.Args.Task)
 }

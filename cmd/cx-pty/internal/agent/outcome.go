@@ -5,11 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
-	"cx/cmd/cx-pty/internal/agent/transcript"
 	"cx/lib/appserver"
+	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/record"
 )
@@ -43,6 +44,21 @@ type Outcome struct {
 	Before []string `json:"-"`
 }
 
+// Type implements [record.Record].
+func (*Outcome) Type() record.Type { return "outcome" }
+
+// Show prints the record for a person.
+func (o *Outcome) Show(p *display.Printer) {
+	p.Line(display.Bold.Of(string(o.State)), display.Cyan.Of(o.Thread))
+	p.Block("", display.Plain, o.Answer)
+	if o.Approval != nil {
+		p.Block("  ", display.Plain, o.Approval.Reason)
+	}
+}
+
+// Final reports whether the outcome can no longer change.
+func (o *Outcome) Final() bool { return o.State != Running && o.State != Waiting }
+
 // Err returns nil for a turn that completed, and else an error that says what happened instead.
 func (o *Outcome) Err() error {
 	switch o.State {
@@ -69,30 +85,41 @@ func (a *Agent) Outcome(ctx context.Context, key string) (*Outcome, error) {
 func (a *Agent) Wait(ctx context.Context, key string, done func(*Outcome) bool) (outcome *Outcome, err error) {
 	const lostAfter = 30 * time.Second
 	id, active := "", time.Now()
-	if key != "" {
+	if key = strings.TrimSpace(key); key != "" {
 		id = record.ClientID(key)
+		if submitted, err := a.reachBack(ctx, id); err != nil {
+			return nil, err
+		} else if !submitted && a.checkOpen() == nil {
+			return nil, a.noSuchPrompt()
+		}
 	}
-	_, waitErr := a.Until(ctx, func(s *Snapshot) bool {
+	_, waitErr := a.Follow(ctx, func(s *Snapshot) bool {
 		if id == "" && len(s.waiting) > 0 {
 			id = s.waiting[len(s.waiting)-1].ID
 		}
-		if outcome, err = a.outcome(s, id); err != nil {
+		if id == "" && len(s.Turns) == 0 && !s.Closed {
+			err = a.noSuchPrompt()
 			return true
 		}
+		outcome = a.outcome(s, id)
 		if s.Busy || s.OpenTurn() != "" || s.Dialog != nil {
 			active = time.Now()
 		} else if outcome.State == Running && time.Since(active) > lostAfter {
 			outcome.State, outcome.Error = Lost, "the prompt was submitted, but the agent is idle and its transcript does not show it"
 		}
-		if outcome.State == Running && s.Lagging && s.Alive() {
+		if outcome.State == Running && s.current.Lagging && s.Alive() {
 			return false
 		}
-		return outcome.State != Running && outcome.State != Waiting || done(outcome)
+		return outcome.Final() || done(outcome)
 	})
 	return outcome, cmp.Or(waitErr, err)
 }
 
-func (a *Agent) outcome(s *Snapshot, id string) (*Outcome, error) {
+func (a *Agent) noSuchPrompt() error {
+	return fault.NotFound.Errorf("%s has been given no such prompt; see cx-send --log %[1]s", a.Address())
+}
+
+func (a *Agent) outcome(s *Snapshot, id string) *Outcome {
 	o := &Outcome{Thread: a.Address(), Key: record.KeyOf(id), State: Running}
 	var turn appserver.Turn
 	if id == "" {
@@ -100,20 +127,18 @@ func (a *Agent) outcome(s *Snapshot, id string) (*Outcome, error) {
 	} else if taken := s.turnOf(id); taken != nil {
 		turn = *taken
 	}
-	if turn.ID == "" && !s.Submitted(id) && !s.Closed {
-		return nil, fault.NotFound.Errorf("%s has been given no such prompt; see cx-send --log %[1]s", a.Address())
-	}
-	o.Turn, o.Before = turn.ID, keysBefore(turn, id)
+	gist := s.from.gistOf(turn)
+	o.Turn, o.Before = turn.ID, keysBefore(gist.Prompts, id)
 	if id == "" && len(o.Before) > 0 {
 		o.Key = o.Before[len(o.Before)-1]
 	}
 	switch {
 	case turn.Status == appserver.Completed:
-		o.State, o.Answer = Completed, transcript.Answer(turn)
+		o.State, o.Answer = Completed, gist.Answer
 	case turn.Status == appserver.Interrupted:
 		o.State = Interrupted
-	case turn.Status == appserver.InProgress && s.Answer != nil && len(s.waiting) == 0:
-		o.State, o.Answer = Completed, *s.Answer
+	case turn.Status == appserver.InProgress && s.current.Answer != nil && len(s.waiting) == 0:
+		o.State, o.Answer = Completed, *s.current.Answer
 	case s.Dialog != nil && s.Dialog.Kind == harness.Limit && (turn.ID == "" || turn.ID == s.LastTurn().ID):
 		o.State, o.Failure = Failed, record.Failure{Error: s.Dialog.Text, Code: record.UsageLimit}
 	case turn.Status == appserver.Failed:
@@ -125,16 +150,16 @@ func (a *Agent) outcome(s *Snapshot, id string) (*Outcome, error) {
 	case s.Question != nil:
 		o.State, o.Approval = Waiting, s.Question
 	}
-	return o, nil
+	return o
 }
 
-// keysBefore returns the keys in a turn before the message with this id, or all if there is no id.
-func keysBefore(turn appserver.Turn, id string) (keys []string) {
-	for _, item := range turn.Items {
-		if id != "" && item.ClientID == id {
+// keysBefore returns the keys of the prompts before the one with this id, or of all if there is no id.
+func keysBefore(prompts []string, id string) (keys []string) {
+	for _, earlier := range prompts {
+		if earlier == id {
 			break
 		}
-		if key := record.KeyOf(item.ClientID); key != "" {
+		if key := record.KeyOf(earlier); key != "" {
 			keys = append(keys, key)
 		}
 	}

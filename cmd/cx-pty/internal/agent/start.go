@@ -15,6 +15,7 @@ import (
 	"cx/lib/failures"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/store"
 )
 
@@ -60,13 +61,13 @@ func Start(ctx context.Context, dir home.Dir, spec Spec) (*Agent, error) {
 		return nil, err
 	}
 	if spec.Name == "" && spec.Key != "" {
-		spec.Name = traits.Name + "-" + digest(spec.Key)[:8]
+		spec.Name = traits.Name + "-" + ident.Digest(8, spec.Key)
 	}
 	var a *Agent
 	_, err = terminal.Open(dir, terminal.Spec{
 		Name: spec.Name, Cwd: launch.Cwd, Cols: cols, Rows: rows, Shown: spec.Shown,
 		Prepare: func(t *terminal.Terminal, opening *terminal.Spec) error {
-			a = &Agent{Terminal: t, Harness: h, Launch: launch, home: dir, log: logOf(t)}
+			a = &Agent{Terminal: t, Harness: h, Launch: launch, home: dir}
 			args, err := h.Arguments(ctx, a.place(), spec.Options)
 			if err != nil {
 				return err
@@ -107,7 +108,7 @@ func realFolder(path string) (string, error) {
 // AwaitStart waits until a new agent can take a prompt. An agent that is blocked is kept.
 func (a *Agent) AwaitStart(ctx context.Context) (s *Snapshot, err error) {
 	const patience = time.Minute
-	s, err = a.Until(ctx, func(*Snapshot) bool { return true })
+	s, err = a.glance(ctx)
 	if err == nil && s.Alive() {
 		err = a.typing(ctx, func(console harness.Console) error {
 			s, err = a.ready(ctx, console, patience)
@@ -116,7 +117,7 @@ func (a *Agent) AwaitStart(ctx context.Context) (s *Snapshot, err error) {
 	} else if err == nil {
 		err = a.ended(s)
 	}
-	if errors.Is(err, terminal.ErrEnded) && s != nil && len(s.prompts) == 0 {
+	if errors.Is(err, terminal.ErrEnded) && s != nil && s.ledger.Submitted == 0 {
 		failures.Count(a.home, failures.HarnessStart, a.Launch.Harness)
 	}
 	return s, err
@@ -128,7 +129,7 @@ func (a *Agent) ready(ctx context.Context, console harness.Console, patience tim
 	defer cancel()
 	for answered := map[string]bool{}; ; {
 		s, err := a.Until(limited, func(s *Snapshot) bool {
-			return s.Dialog != nil || s.Composer && !s.Lagging && (s.Session.ID != "" || a.Harness.Traits().SessionOnPrompt)
+			return s.Dialog != nil || s.Composer && !s.current.Lagging && (s.Session.ID != "" || a.Harness.Traits().SessionOnPrompt)
 		})
 		switch {
 		case err != nil && s != nil && limited.Err() != nil && ctx.Err() == nil:
@@ -147,21 +148,6 @@ func (a *Agent) ready(ctx context.Context, console harness.Console, patience tim
 			return s, harness.Blocked.Errorf("%w", err)
 		}
 	}
-}
-
-func (a *Agent) settles(d *harness.Dialog) bool {
-	return d.Answerable() && (d.Kind == harness.Notice || d.Kind == harness.Trust && a.Launch.Trust || d.Kind == harness.Permissions && a.Launch.SkipPermissions)
-}
-
-func (a *Agent) blocked(s *Snapshot) error {
-	way := "answer it with cx-pty attach " + a.Terminal.Name
-	if s.Question.Answerable {
-		way = "answer it with cx-pty agent approve " + a.Terminal.Name + " " + s.Question.ID
-	}
-	if s.Dialog.Kind == harness.Trust {
-		way += ", or launch with --trust"
-	}
-	return harness.Blocked.Errorf("%s waits at a dialog: %q; %s", a.Address(), s.Dialog.Text, way)
 }
 
 func (a *Agent) stuck(s *Snapshot) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -120,15 +119,16 @@ func readFromAgent(ctx context.Context, s *server, t *terminal.Terminal, in *rea
 	if !in.AgentTranscript {
 		return nil, nil
 	}
-	a, err := agent.In(s.home, t)
+	a, err := delegate.Find(ctx, s.home, t.Name)
 	if err != nil {
 		return nil, err
 	}
-	timeout := time.Nanosecond
+	var o *agent.Outcome
 	if in.Wait {
-		timeout = seconds(in.Timeout, readPatience)
+		o, err = delegate.Wait(ctx, a, in.OperationID, false, seconds(in.Timeout, readPatience))
+	} else {
+		o, err = a.Outcome(ctx, in.OperationID)
 	}
-	o, err := delegate.Wait(ctx, a, in.OperationID, false, timeout)
 	if o == nil || err != nil && !errors.Is(err, fault.Timeout) {
 		return nil, err
 	}
@@ -180,6 +180,7 @@ func agentStateIn(ctx context.Context, s *server, t *terminal.Terminal) (*delega
 	} else if err != nil {
 		return nil, err
 	}
+	errand.Revive(ctx, s.home)
 	return delegate.StateOf(ctx, s.home, a)
 }
 

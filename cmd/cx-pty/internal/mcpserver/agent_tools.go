@@ -12,6 +12,7 @@ import (
 	"cx/cmd/cx-pty/internal/agent/delegate"
 	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/signin"
 	"cx/lib/failures"
 	"cx/lib/fault"
 	"cx/lib/home"
@@ -29,7 +30,7 @@ func addAgentTools(s *server) {
 	addTool(s, "claude_approval", "The same as agent_approval.", s.approval)
 	addTool(s, "claude_turn", "Send an agent a prompt under an id of your choice (issue), or learn what became of it without sending (recover).", s.turn)
 	addTool(s, "diagnostics", "Say which harnesses are installed, how answers reach you, and which failures cx has counted.", s.diagnostics)
-	go func() { _ = errand.Revive(context.Background(), s.home) }() // each parent learns of its own errand's trouble
+	errand.Revive(context.Background(), s.home) // a parent starts this server as it comes back
 }
 
 type launchParams struct {
@@ -67,11 +68,7 @@ func (s *server) launch(ctx context.Context, request *mcp.CallToolRequest, in la
 	if scope != "" && !spec.ReadOnly {
 		message.Text += "\n\nWrite only within: " + scope
 	}
-	if in.Prompt != "" {
-		if err := agent.CheckPrompt(message.Text); err != nil {
-			return nil, err
-		}
-	} else if message.Text != "" || len(in.Image) > 0 {
+	if in.Prompt == "" && (message.Text != "" || len(in.Image) > 0) {
 		return nil, fault.Usage.Errorf("image needs a prompt, and so does any write_scope but read-only")
 	}
 	var result *launchResult
@@ -129,7 +126,7 @@ type goalParams struct {
 }
 
 func (s *server) goal(ctx context.Context, _ *mcp.CallToolRequest, in goalParams) (*delegate.Goal, error) {
-	a, err := agent.Find(s.home, in.SessionID)
+	a, err := delegate.Find(ctx, s.home, in.SessionID)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +142,7 @@ func (s *server) goal(ctx context.Context, _ *mcp.CallToolRequest, in goalParams
 	return delegate.GoalOf(ctx, a, in.Action, in.Objective)
 }
 
-func (s *server) auth(ctx context.Context, _ *mcp.CallToolRequest, in delegate.AuthRequest) (*agent.Auth, error) {
+func (s *server) auth(ctx context.Context, _ *mcp.CallToolRequest, in delegate.AuthRequest) (*signin.Auth, error) {
 	return in.Do(ctx, s.home)
 }
 
@@ -166,12 +163,13 @@ type approvalResult struct {
 
 func (s *server) approval(ctx context.Context, _ *mcp.CallToolRequest, in approvalParams) (*approvalResult, error) {
 	const approve, deny = "approve_once", "deny"
-	a, err := agent.Find(s.home, in.SessionID)
+	a, err := delegate.Find(ctx, s.home, in.SessionID)
 	switch {
 	case err != nil:
 		return nil, err
 	case in.Action == "respond" && in.Digest != "" && (in.Choice == approve || in.Choice == deny):
-		return &approvalResult{Status: "submitted"}, a.Answer(ctx, in.Digest, in.Choice == approve)
+		_, err := delegate.Decide(ctx, a, in.Digest, in.Choice == approve)
+		return &approvalResult{Status: "submitted"}, err
 	case in.Action != "inspect":
 		return nil, fault.Usage.Errorf("the action is inspect, or respond with observed_prompt_digest and an approval_choice of %s or %s", approve, deny)
 	}
@@ -201,7 +199,7 @@ type turnResult struct {
 }
 
 func (s *server) turn(ctx context.Context, request *mcp.CallToolRequest, in turnParams) (*turnResult, error) {
-	a, err := agent.Find(s.home, in.SessionID)
+	a, err := delegate.Find(ctx, s.home, in.SessionID)
 	switch {
 	case err != nil:
 		return nil, err

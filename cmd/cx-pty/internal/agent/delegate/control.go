@@ -7,6 +7,7 @@ import (
 
 	"cx/cmd/cx-pty/internal/agent"
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/signin"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/home"
@@ -61,7 +62,7 @@ func (*Configured) Type() record.Type { return "configured" }
 
 // Configure changes an agent's model or effort.
 func Configure(ctx context.Context, dir home.Dir, name, model, effort string) (*Configured, error) {
-	a, err := agent.Find(dir, name)
+	a, err := Find(ctx, dir, name)
 	if err != nil {
 		return nil, err
 	}
@@ -104,12 +105,12 @@ type AuthRequest struct {
 }
 
 // Do takes the step.
-func (r *AuthRequest) Do(ctx context.Context, dir home.Dir) (*agent.Auth, error) {
-	signIn, err := agent.NewSignIn(dir, r.Harness)
+func (r *AuthRequest) Do(ctx context.Context, dir home.Dir) (*signin.Auth, error) {
+	signIn, err := signin.Of(dir, r.Harness)
 	if err != nil {
 		return nil, err
 	}
-	switch r.Action {
+	switch strings.ToLower(strings.TrimSpace(r.Action)) {
 	case "", "status":
 		return signIn.Status(ctx)
 	case "start":

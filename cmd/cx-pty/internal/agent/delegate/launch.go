@@ -1,5 +1,3 @@
-// Package delegate holds what can be done with an agent, and the record of each
-// result. A subcommand and its MCP tool both call it, so they cannot differ.
 package delegate
 
 import (
@@ -39,7 +37,13 @@ func (l *Launched) Show(p *display.Printer) {
 func Launch(
 	ctx context.Context, dir home.Dir, spec agent.Spec, timeout time.Duration, message record.Message, parent errand.Parent, started func(*Launched),
 ) (receipt *errand.Receipt, err error) {
-	spec.Images = message.Image
+	if message.Text != "" || len(message.Image) > 0 {
+		if err := errand.Check(message); err != nil {
+			return nil, err
+		}
+	}
+	errand.Revive(ctx, dir)
+	spec.Images, spec.Key = message.Image, strings.TrimSpace(spec.Key)
 	a, err := agent.Start(ctx, dir, spec)
 	if err != nil {
 		return nil, err
@@ -58,10 +62,14 @@ func Launch(
 	}
 	started(report)
 	key := strings.TrimSpace(message.Key)
-	if message.Text == "" || s == nil && key != "" { // an earlier launch with this key may have sent it
+	if message.Text == "" {
 		return nil, err
 	}
-	repeated := s != nil && s.Submitted(record.ClientID(key))
+	// An earlier launch with this key may have sent it.
+	repeated, logErr := a.Submitted(record.ClientID(key))
+	if logErr != nil {
+		return nil, cmp.Or(err, logErr)
+	}
 	if err == nil || repeated {
 		receipt, err = errand.Dispatch(ctx, dir, a, message, parent)
 	}

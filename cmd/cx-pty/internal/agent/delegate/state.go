@@ -18,7 +18,6 @@ import (
 
 // Wait returns an outcome also with a timeout, however short that was.
 func Wait(ctx context.Context, a *agent.Agent, key string, throughDialogs bool, timeout time.Duration) (*agent.Outcome, error) {
-	key = strings.TrimSpace(key)
 	done := func(o *agent.Outcome) bool { return o.State == agent.Waiting && !throughDialogs }
 	limited, cancel := cli.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -76,4 +75,23 @@ func StateOf(ctx context.Context, dir home.Dir, a *agent.Agent) (*State, error) 
 		}
 	}
 	return state, err
+}
+
+// Decision says that a dialog was answered.
+type Decision struct {
+	Thread   string `json:"thread"`
+	ID       string `json:"id"`
+	Approved bool   `json:"approved"`
+}
+
+// Type implements [record.Record].
+func (*Decision) Type() record.Type { return "decision" }
+
+// Decide says yes or no to the dialog with this id.
+func Decide(ctx context.Context, a *agent.Agent, id string, yes bool) (*Decision, error) {
+	id = strings.ToLower(strings.TrimSpace(id))
+	if err := a.Answer(ctx, id, yes); err != nil {
+		return nil, err
+	}
+	return &Decision{a.Address(), id, yes}, nil
 }

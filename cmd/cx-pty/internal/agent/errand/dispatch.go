@@ -10,6 +10,7 @@ import (
 
 	"cx/cmd/cx-pty/internal/agent"
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/prompt"
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/home"
@@ -31,20 +32,29 @@ type Receipt struct {
 // NewKey returns a key for a message that was given none.
 func NewKey() string { return "pty-" + ident.Random(16) }
 
+// Check refuses a message that no agent could be given.
+func Check(message record.Message) error {
+	if key := strings.TrimSpace(message.Key); key != "" {
+		if err := journal.CheckKey(key); err != nil {
+			return err
+		}
+	}
+	_, err := prompt.Typable(message.Text)
+	return err
+}
+
 // Dispatch sends a message to an agent, whose answer is to go to parent. It
 // returns a receipt, an error, or both.
 func Dispatch(ctx context.Context, dir home.Dir, a *agent.Agent, message record.Message, parent Parent) (*Receipt, error) {
-	message.Thread, message.Key = a.Address(), cmp.Or(strings.TrimSpace(message.Key), NewKey())
-	if err := journal.CheckKey(message.Key); err != nil {
+	if err := Check(message); err != nil {
 		return nil, err
 	}
-	e := &Errand{Task: TaskOf(message.Key), Key: message.Key, Agent: a.Terminal.Name, Launch: a.Launch.ID, Parent: parent, Time: time.Now()}
-	e.log = errands(dir).Log(e.Task)
+	message.Thread, message.Key = a.Address(), cmp.Or(strings.TrimSpace(message.Key), NewKey())
+	e := &Errand{Task: TaskOf(message.Key), Key: message.Key, Agent: a.Terminal.Name, Launch: a.Launch.ID, Parent: parent, Time: time.Now(), home: dir}
 	// The courier must be free to follow the turn while the caller waits for more.
 	first := message
 	first.Wait = string(record.Accepted)
-	sent, err := e.dispatch(ctx, dir, first)
-	_ = revive(ctx, dir, e.Task) // the trouble of other errands is not this caller's
+	sent, err := e.dispatch(ctx, first)
 	if err == nil && message.Wait != "" && message.Wait != first.Wait {
 		sent, err = send(ctx, dir, message)
 	}
@@ -63,8 +73,8 @@ func Dispatch(ctx context.Context, dir home.Dir, a *agent.Agent, message record.
 	return receipt, cmp.Or(err, selfErr)
 }
 
-func (e *Errand) dispatch(ctx context.Context, dir home.Dir, message record.Message) (*record.Receipt, error) {
-	tasks := task.Open(dir)
+func (e *Errand) dispatch(ctx context.Context, message record.Message) (*record.Receipt, error) {
+	dir, tasks := e.home, task.Open(e.home)
 	bound, fresh, err := tasks.Bind(ctx, task.Task{ID: e.Task, Origin: e.Parent.Origin, Thread: message.Thread, Key: e.Key, Title: record.Preview(message.Text)})
 	if errors.Is(err, task.OtherOrigin) {
 		return nil, fault.KeyInUse.Errorf("another agent has used the key %q; choose a new one", e.Key)
@@ -79,12 +89,12 @@ func (e *Errand) dispatch(ctx context.Context, dir home.Dir, message record.Mess
 			return send(ctx, dir, message) // which only reports
 		}
 	}
-	lock, err := store.Lock(ctx, lockPath(dir, e.Task))
+	lock, err := store.Lock(ctx, senderLock(dir, e.Task))
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Close()
-	if err := e.begin(ctx, dir, fresh); err != nil {
+	if err := e.begin(ctx, fresh); err != nil {
 		return nil, err
 	}
 	receipt, err := send(ctx, dir, message)
@@ -99,10 +109,10 @@ func (e *Errand) dispatch(ctx context.Context, dir home.Dir, message record.Mess
 	return receipt, err
 }
 
-func (e *Errand) begin(ctx context.Context, dir home.Dir, fresh bool) error {
+func (e *Errand) begin(ctx context.Context, fresh bool) error {
 	if !fresh {
-		_, err := task.Open(dir).Update(ctx, e.Task, func(t *task.Task) error {
-			if t.State == task.Cancelled {
+		_, err := task.Open(e.home).Update(ctx, e.Task, func(t *task.Task) error {
+			if t.State == task.Cancelled || t.State == task.Failed { // the prompt never left
 				t.State, t.Error, t.Fetched = task.Accepted, "", false
 			}
 			return nil
@@ -111,17 +121,23 @@ func (e *Errand) begin(ctx context.Context, dir home.Dir, fresh bool) error {
 			return err
 		}
 	}
-	if err := e.log.Replace(ctx, func() ([]entry, error) { return []entry{{Errand: e}}, nil }); err != nil {
+	if err := e.log().Replace(ctx, func() ([]entry, error) { return []entry{{Errand: e}}, nil }); err != nil {
 		return err
 	}
-	return startCourier(dir, e.Task)
+	return startCourier(e.home, e.Task)
 }
 
 // send runs cx-send, which keeps the journal. With a receipt that proves less than was asked for, it returns an error too.
 func send(ctx context.Context, dir home.Dir, message record.Message) (*record.Receipt, error) {
 	receipt, err := cli.Send(ctx, harness.Environ(dir), &message)
-	if receipt == nil && errors.Is(err, fault.Unknown) {
+	switch {
+	case receipt == nil && errors.Is(err, fault.Unknown):
 		err = fmt.Errorf("%w; see cx-send --log --key %s", err, message.Key)
+	case err != nil:
+	case receipt == nil:
+		err = fault.Unknown.Errorf("cx-send gave no receipt; see cx-send --log --key %s", message.Key)
+	case receipt.State == record.NotSent:
+		err = fault.Failed.Errorf("the prompt was not sent: %s", receipt.Reason)
 	}
 	return receipt, err
 }

@@ -9,7 +9,7 @@
 //  4. the courier stores the outcome in the task, and then a letter in the log;
 //  5. the letter is delivered, and then marked as taken.
 //
-// A courier that dies is started again by [Revive].
+// A courier that dies is started again by [Revive], which every command about agents calls.
 package errand
 
 import (
@@ -23,6 +23,7 @@ import (
 	"cx/lib/home"
 	"cx/lib/ident"
 	"cx/lib/store"
+	"cx/lib/task"
 )
 
 // A Route is how an answer reaches the parent.
@@ -52,17 +53,10 @@ type Errand struct {
 	Parent Parent    `json:"parent"`
 	Time   time.Time `json:"time"`
 
-	log          store.Log[entry]
+	home         home.Dir
 	conversation string // of a Cursor parent
 	letters      []letter
 	taken        []string
-}
-
-// A letter is something to tell the parent.
-type letter struct {
-	ID   string `json:"id"`
-	Text string `json:"text"`
-	Last bool   `json:"last,omitempty"`
 }
 
 // An entry is one line of an errand's log, with one field set.
@@ -80,14 +74,16 @@ func errands(dir home.Dir) store.Store[entry] {
 	return store.Store[entry]{Dir: dir.State("errands"), Format: 1}
 }
 
-// read returns the errand in a log, or nil if it is over.
-func read(log store.Log[entry]) (*Errand, error) {
-	entries, err := log.All()
+func (e *Errand) log() store.Log[entry] { return errands(e.home).Log(e.Task) }
+
+// read returns the errand of a task, or nil if it is over.
+func read(dir home.Dir, id string) (*Errand, error) {
+	entries, err := errands(dir).Log(id).All()
 	if len(entries) == 0 || entries[0].Errand == nil {
 		return nil, err
 	}
 	e := entries[0].Errand
-	e.log = log
+	e.home = dir
 	for _, entry := range entries[1:] {
 		switch {
 		case entry.Conversation != "":
@@ -105,7 +101,7 @@ func read(log store.Log[entry]) (*Errand, error) {
 func Open(dir home.Dir) (open []*Errand, err error) {
 	logs, err := errands(dir).Logs()
 	for _, log := range logs {
-		e, readErr := read(log)
+		e, readErr := read(dir, log.Name())
 		err = errors.Join(err, readErr)
 		if e != nil {
 			open = append(open, e)
@@ -129,10 +125,10 @@ func (e *Errand) due() *letter {
 
 // change adds what decide returns, given the errand as it stands, unless that is over.
 func (e *Errand) change(ctx context.Context, decide func(*Errand) ([]entry, error)) error {
-	return e.log.Update(ctx, func() ([]entry, error) {
-		now, err := read(e.log)
+	return e.log().Update(ctx, func() ([]entry, error) {
+		now, err := read(e.home, e.Task)
 		if now == nil && err == nil {
-			return nil, remove(e.log.Path) // which taking the lock made again
+			return nil, remove(e.log().Path) // which taking the lock made again
 		} else if err != nil {
 			return nil, err
 		}
@@ -142,7 +138,18 @@ func (e *Errand) change(ctx context.Context, decide func(*Errand) ([]entry, erro
 
 // end removes the errand. Its outcome stays in its task.
 func (e *Errand) end(ctx context.Context) error {
-	return e.change(ctx, func(*Errand) ([]entry, error) { return nil, remove(e.log.Path) })
+	return e.change(ctx, func(*Errand) ([]entry, error) { return nil, remove(e.log().Path) })
+}
+
+// fetched reports whether the parent has seen the outcome of a task.
+func (e *Errand) fetched(id string) bool {
+	t, _ := task.Open(e.home).Get(e.Parent.Origin, id) // in doubt, it is told
+	return t != nil && t.Fetched
+}
+
+func (e *Errand) markFetched(ctx context.Context) error {
+	_, err := task.Open(e.home).Update(ctx, e.Task, func(t *task.Task) error { t.Fetched = true; return nil })
+	return err
 }
 
 func remove(path string) error {

@@ -28,7 +28,7 @@ var claudeEfforts = []string{"low", "medium", "high", "xhigh", "max"}
 func (claude) Traits() Traits {
 	return Traits{
 		Name: "claude", Alias: "claude-code", Program: "claude", Variable: "CX_CLAUDE", SignIn: []string{"auth", "login"},
-		Enter: enter, Interrupt: escape, Paste: claudePaste, Image: func(path string) string { return path },
+		StopHook: true, Enter: enter, Interrupt: escape, Paste: claudePaste, Image: func(path string) string { return path },
 		screens: &claudeScreens,
 	}
 }
@@ -73,8 +73,8 @@ func (claude) Session(Place, *terminal.Screen) (transcript.Session, bool) {
 	return transcript.Session{}, false
 }
 
-func (claude) Open(at Place, session transcript.Session) transcript.Reader {
-	return transcript.Claude(session, filepath.Join(at.Terminal.Dir, StopFile))
+func (claude) Open(at Place, session transcript.Session, from transcript.Mark) transcript.Reader {
+	return transcript.Claude(session, from, filepath.Join(at.Terminal.Dir, StopFile))
 }
 
 func (c claude) Models(ctx context.Context, at Place) (models []Model, err error) {
@@ -119,12 +119,11 @@ func (claude) Configure(ctx context.Context, c Console, model Model, effort stri
 	return run(ctx, steps)
 }
 
-func (c claude) Goal(ctx context.Context, at Place, session transcript.Session) (*Goal, error) {
-	conversation, err := c.Open(at, session).Read(ctx)
-	if conversation.Goal == "" {
-		return nil, err
+func (claude) Goal(_ context.Context, _ Place, _ transcript.Session, told transcript.Conversation) (*Goal, error) {
+	if told.Goal == "" {
+		return nil, nil
 	}
-	return &Goal{Objective: conversation.Goal, Status: "active"}, err
+	return &Goal{Objective: told.Goal, Status: "active"}, nil
 }
 
 func (c claude) GoalCommands(action, objective string) ([]string, error) {

@@ -65,8 +65,8 @@ func (codex) Session(at Place, screen *terminal.Screen) (transcript.Session, boo
 	return transcript.Session{}, false
 }
 
-func (codex) Open(at Place, session transcript.Session) transcript.Reader {
-	return transcript.Codex(at.Home, session)
+func (codex) Open(at Place, session transcript.Session, from transcript.Mark) transcript.Reader {
+	return transcript.Codex(at.Home, session, from)
 }
 
 // Escape puts a space first, after which Codex runs no command. It drops that space.
@@ -157,7 +157,7 @@ func (codex) Configure(ctx context.Context, c Console, model Model, effort strin
 	return run(ctx, append(steps, c.sees("s session"), c.chooses(label, "s"), c.confirms(`Model changed to `+literal(model.ID+" "+effort))))
 }
 
-func (codex) Goal(ctx context.Context, at Place, session transcript.Session) (*Goal, error) {
+func (codex) Goal(ctx context.Context, at Place, session transcript.Session, _ transcript.Conversation) (*Goal, error) {
 	if _, err := rollout.Find(at.Home, session.ID); fault.KindOf(err) == fault.NotFound {
 		return nil, nil // a goal would have made the file
 	}

@@ -66,7 +66,7 @@ func (cursor) Session(at Place, screen *terminal.Screen) (transcript.Session, bo
 
 func launchMark(at Place) string { return "(cx launch " + at.Launch + ")" }
 
-func (cursor) Open(at Place, session transcript.Session) transcript.Reader {
+func (cursor) Open(at Place, session transcript.Session, _ transcript.Mark) transcript.Reader {
 	return transcript.Cursor(session, filepath.Join(at.Terminal.Dir, "agent-ends.ndjson"))
 }
 

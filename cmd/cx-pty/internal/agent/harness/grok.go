@@ -50,7 +50,7 @@ func (grok) Session(at Place, _ *terminal.Screen) (transcript.Session, bool) {
 	return transcript.Session{ID: at.Launch, Path: path}, transcript.GrokStarted(path)
 }
 
-func (grok) Open(_ Place, session transcript.Session) transcript.Reader {
+func (grok) Open(_ Place, session transcript.Session, _ transcript.Mark) transcript.Reader {
 	return transcript.Grok(session)
 }
 

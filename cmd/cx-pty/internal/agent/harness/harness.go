@@ -29,8 +29,8 @@ type Harness interface {
 	// Session returns the conversation that the harness is in, if that can be told just now.
 	Session(at Place, screen *terminal.Screen) (transcript.Session, bool)
 
-	// Open returns the reader of a session.
-	Open(at Place, session transcript.Session) transcript.Reader
+	// Open returns the reader of a session, from a mark of an earlier reader.
+	Open(at Place, session transcript.Session, from transcript.Mark) transcript.Reader
 
 	// Escape returns what to type so that the model gets text, and the harness takes
 	// none of it for a command. It is told whether a session is known yet.
@@ -51,7 +51,7 @@ type Configurer interface {
 // A GoalKeeper can pursue an objective over many turns.
 type GoalKeeper interface {
 	// Goal returns the session's goal, or nil.
-	Goal(ctx context.Context, at Place, session transcript.Session) (*Goal, error)
+	Goal(ctx context.Context, at Place, session transcript.Session, told transcript.Conversation) (*Goal, error)
 
 	// GoalCommands returns the slash commands of an action.
 	GoalCommands(action, objective string) ([]string, error)
@@ -72,6 +72,8 @@ type Traits struct {
 	SessionOnPrompt bool
 	// SessionInTitle is set if [Harness.Session] also tells of later sessions, and cheaply.
 	SessionInTitle bool
+	// StopHook is set if the end of each turn waits for a hook of cx, which writes [StopFile].
+	StopHook bool
 
 	Enter     string // the key that submits
 	Steer     string // a further key that hands a waiting message to the running turn

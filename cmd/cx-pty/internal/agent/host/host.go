@@ -51,14 +51,18 @@ func Serve(ctx context.Context, dir home.Dir, transport appserver.Transport) err
 }
 
 func (h *host) thread(id string) (*thread, error) {
+	named, err := terminal.Named(h.home, id)
+	if err != nil {
+		return nil, fault.NotFound.Errorf("thread not found: %w", err)
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	name := strings.ToLower(id)
+	name := named.Name
 	if t := h.threads[name]; t != nil {
 		return t, nil
 	}
-	a, err := agent.Find(h.home, id)
-	if kind := fault.KindOf(err); kind == fault.NotFound || kind == fault.Usage || kind == agent.ErrNoAgent {
+	a, err := agent.Find(h.home, name)
+	if kind := fault.KindOf(err); kind == fault.NotFound || kind == agent.ErrNoAgent {
 		return nil, fault.NotFound.Errorf("thread not found: %w", err)
 	} else if err != nil {
 		return nil, err
@@ -182,20 +186,4 @@ func (h *host) unsubscribe(_ context.Context, params appserver.ThreadRef) (appse
 		t.subscribe(false)
 	}
 	return appserver.Empty{}, err
-}
-
-func (h *host) turns(ctx context.Context, params appserver.TurnsListParams) (none appserver.Page[appserver.Turn], err error) {
-	v, err := h.look(ctx, params.ThreadID)
-	if err != nil {
-		return none, err
-	}
-	return v.History(ctx).TurnsPage(params)
-}
-
-func (h *host) items(ctx context.Context, params appserver.ItemsListParams) (none appserver.Page[appserver.ItemEntry], err error) {
-	v, err := h.look(ctx, params.ThreadID)
-	if err != nil {
-		return none, err
-	}
-	return v.History(ctx).ItemsPage(params)
 }

@@ -20,7 +20,7 @@ func (h *host) steer(ctx context.Context, params appserver.TurnSteerParams) (app
 }
 
 func (h *host) prompt(ctx context.Context, id string, input []appserver.Input, message agent.Message) (turn string, err error) {
-	t, err := h.thread(id)
+	a, err := agent.Find(h.home, id) // not the thread's handle, which forgets what the client has been told
 	if err != nil {
 		return "", err
 	}
@@ -34,7 +34,7 @@ func (h *host) prompt(ctx context.Context, id string, input []appserver.Input, m
 			return "", fault.BadInput.Errorf("an agent in a terminal takes text and the paths of images, but no input of type %s", part.Type)
 		}
 	}
-	return t.agent.Prompt(ctx, message)
+	return a.Prompt(ctx, message)
 }
 
 func (h *host) interrupt(ctx context.Context, params appserver.TurnRef) (appserver.Empty, error) {

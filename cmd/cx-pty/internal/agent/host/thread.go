@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"cx/cmd/cx-pty/internal/agent"
-	"cx/cmd/cx-pty/internal/agent/transcript"
 	"cx/lib/appserver"
 	"cx/lib/polled"
 	"cx/lib/record"
@@ -22,6 +21,7 @@ type thread struct {
 	agent     *agent.Agent
 	following atomic.Bool
 	told      atomic.Pointer[agent.Snapshot]
+	past      past
 
 	mu         sync.Mutex // orders what the client is told
 	subscribed bool
@@ -34,7 +34,7 @@ func (t *thread) follow() {
 	}
 	go func() {
 		defer t.following.Store(false)
-		_, _ = t.agent.Until(t.host.life, func(s *agent.Snapshot) bool { t.tell(s); return false }) // the next request tries again
+		_, _ = t.agent.Follow(t.host.life, func(s *agent.Snapshot) bool { t.tell(s); return false }) // the next request tries again
 	}()
 }
 
@@ -70,7 +70,7 @@ func (t *thread) tell(s *agent.Snapshot) {
 	}
 	// A whole turn can pass between two looks, and leave the status as it was.
 	status := statusOf(s)
-	if before == nil || len(before.Turns) != len(s.Turns) || status.Type != statusOf(before).Type || !slices.Equal(status.ActiveFlags, statusOf(before).ActiveFlags) {
+	if before == nil || before.LastTurn().ID != s.LastTurn().ID || status.Type != statusOf(before).Type || !slices.Equal(status.ActiveFlags, statusOf(before).ActiveFlags) {
 		server.Notify(appserver.NotifyThreadStatus, appserver.StatusChanged{ThreadID: id, Status: status})
 	}
 }
@@ -108,14 +108,11 @@ func (v view) Thread() appserver.Thread {
 	a, last := v.thread.agent, v.LastTurn()
 	described := appserver.Thread{
 		ID: a.Terminal.Name, Name: a.Terminal.Name, Cwd: a.Launch.Cwd, Source: json.RawMessage(strconv.Quote(a.Launch.Harness)),
-		Status: statusOf(v.Snapshot), HistoryMode: polled.HistoryMode,
+		Status: statusOf(v.Snapshot), HistoryMode: polled.HistoryMode, Preview: v.Preview(),
 		CreatedAt: a.Launch.Time.Unix(), UpdatedAt: max(a.Launch.Time.Unix(), last.StartedAt, last.CompletedAt),
 	}
 	if n := len(last.Items); n > 0 {
 		described.UpdatedAt = max(described.UpdatedAt, last.Items[n-1].CompletedAtMs/1000)
-	}
-	if len(v.Turns) > 0 && len(v.Turns[0].Items) > 0 {
-		described.Preview = record.Preview(transcript.UserText(v.Turns[0].Items[0]))
 	}
 	return described
 }
@@ -125,7 +122,10 @@ func (v view) History(context.Context) serve.History { return serve.History{Turn
 
 func (v view) result(ctx context.Context, withTurns bool) (result appserver.ThreadResult, err error) {
 	result.Thread = v.Thread()
-	if withTurns {
+	if !withTurns {
+		return result, nil
+	}
+	if v, err = v.whole(ctx); err == nil {
 		result.Thread.Turns, err = v.History(ctx).Whole()
 	}
 	return result, err

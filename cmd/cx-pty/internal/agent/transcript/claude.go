@@ -1,9 +1,7 @@
 package transcript
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,48 +20,60 @@ const claudeLag = time.Second
 
 type claude struct {
 	builder
+	claudeState
 	file     file
-	statusAt string // where Claude Code says whether it is busy
-	stopAt   string // where the Stop hook leaves its input
-	latest   []appserver.Turn
+	statusAt string                  // where Claude Code says whether it is busy
+	stopAt   string                  // where the Stop hook leaves its input
+	calls    map[string]gjson.Result // those that await their results, by id
+	latest   Conversation
+}
 
-	prompt   string    // the id of the latest prompt
-	prompted time.Time // when it came
-	answered bool      // the model has ended its reply to it
-	queued   int       // messages that were typed during a turn and wait for the model
-	dequeued int       // those that are about to become prompts
-	calls    map[string]gjson.Result
-	goal     string
+type claudeState struct {
+	Prompt   string `json:"prompt,omitempty"`   // the id of the latest prompt
+	Prompted int64  `json:"prompted,omitempty"` // when it came, in Unix milliseconds
+	Answered bool   `json:"answered,omitempty"` // the model has ended its reply to it
+	Queued   int    `json:"queued,omitempty"`   // messages that were typed during a turn and wait for the model
+	Dequeued int    `json:"dequeued,omitempty"` // those that are about to become prompts
+	Goal     string `json:"goal,omitempty"`
+}
+
+type claudeMark struct {
+	place
+	claudeState
 }
 
 // Claude reads the transcript of a Claude Code session. The file stop holds the
 // latest input of its Stop hook.
-func Claude(session Session, stop string) Reader {
-	// The transcript is CONFIG/projects/FOLDER/ID.jsonl.
-	status := filepath.Join(session.Path, "../../../sessions", strconv.Itoa(session.PID)+".json")
-	return &claude{file: file{path: session.Path}, statusAt: status, stopAt: stop}
+func Claude(session Session, from Mark, stop string) Reader {
+	return &claude{
+		builder: newBuilder(from), claudeState: from.Claude.claudeState, file: file{path: session.Path, read: from.Claude.place},
+		stopAt: stop, calls: map[string]gjson.Result{},
+		// The transcript is CONFIG/projects/FOLDER/ID.jsonl.
+		statusAt: filepath.Join(session.Path, "../../../sessions", strconv.Itoa(session.PID)+".json"),
+	}
 }
 
 func (c *claude) Read(context.Context) (Conversation, error) {
 	looked := time.Now()
 	changed, err := c.file.changed()
 	if changed {
-		if c.file.size < c.file.offset { // it withdrew its last lines
-			*c = claude{file: file{path: c.file.path}, statusAt: c.statusAt, stopAt: c.stopAt}
-		}
 		err = c.file.readOn(c.take)
-		c.latest = c.clone().turns
+		c.latest = c.conversation()
+		c.latest.Goal = c.Goal
 	}
-	conversation := Conversation{Turns: c.latest, Goal: c.goal}
+	conversation := c.latest
 	if c.open() == nil || err != nil {
 		return conversation, err
 	}
-	// A turn that is interrupted before the model's first word leaves no mark at all.
-	switch since := c.idleSince(); {
-	case since.Before(c.prompted):
-	case looked.Sub(since) < claudeLag:
-		conversation.Lagging, conversation.Answer = true, c.hookAnswer()
-	case c.answered || c.hookAnswer() == nil:
+	idle := c.idleSince() // first, since the hook runs before Claude Code is idle
+	stopped, answer := c.lastStop()
+	conversation.Ending = stopped
+	// A turn that is interrupted before the model's first word leaves no line at all.
+	switch {
+	case idle.IsZero() || idle.UnixMilli() < c.Prompted:
+	case looked.Sub(idle) < claudeLag:
+		conversation.Lagging, conversation.Answer = true, answer
+	case c.Answered || answer == nil:
 		settled := c.clone()
 		settled.end(c.unmarkedEnd(), nil)
 		conversation.Turns = settled.turns
@@ -81,19 +91,21 @@ func (c *claude) idleSince() time.Time {
 	return time.UnixMilli(status.Get("statusUpdatedAt").Int())
 }
 
-// hookAnswer returns the answer to the latest prompt, if the Stop hook has seen one.
-func (c *claude) hookAnswer() *string {
+// lastStop reports whether the Stop hook has run for the latest prompt, and
+// returns the answer that it saw if the turn ends with that.
+func (c *claude) lastStop() (stopped bool, answer *string) {
 	data, _ := os.ReadFile(c.stopAt) // absent until a turn ends
 	stop := gjson.ParseBytes(data)
+	stopped = c.Prompt != "" && stop.Get("prompt_id").Str == c.Prompt
 	// With a goal or a waiting message, the turn goes on after the hook.
-	if c.queued+c.dequeued > 0 || c.goal != "" || c.prompt == "" || stop.Get("prompt_id").Str != c.prompt {
-		return nil
+	if stopped && c.Queued+c.Dequeued == 0 && c.Goal == "" && gjson.Valid(stop.Raw) {
+		answer = new(stop.Get("last_assistant_message").Str)
 	}
-	return new(stop.Get("last_assistant_message").Str)
+	return stopped, answer
 }
 
 func (c *claude) unmarkedEnd() string {
-	if c.answered {
+	if c.Answered {
 		return appserver.Completed
 	}
 	return appserver.Interrupted
@@ -106,6 +118,9 @@ func (c *claude) take(line gjson.Result) {
 	}
 	c.now = line.Get("timestamp").Time()
 	take(line)
+	if len(c.calls) == 0 {
+		c.mark(Mark{Claude: claudeMark{c.file.read, c.claudeState}})
+	}
 }
 
 // takerOf returns nil for a kind of line that tells nothing.
@@ -143,13 +158,14 @@ func (c *claude) userLine(line gjson.Result) {
 		// A message that came too late to steer its turn goes on with that turn.
 		source := line.Get("promptSource").Str
 		if source == "typed" {
-			c.dequeued = 0
+			c.Dequeued = 0
 		}
-		if source != "queued" && c.dequeued == 0 || c.open() == nil {
+		if source != "queued" && c.Dequeued == 0 || c.open() == nil {
 			c.end(c.unmarkedEnd(), nil)
 			c.begin(line.Get("uuid").Str)
+			clear(c.calls) // no result follows a new prompt
 		}
-		c.prompt, c.prompted, c.answered, c.dequeued = line.Get("promptId").Str, c.now, false, max(0, c.dequeued-1)
+		c.Prompt, c.Prompted, c.Answered, c.Dequeued = line.Get("promptId").Str, c.now.UnixMilli(), false, max(0, c.Dequeued-1)
 		if typed {
 			c.userContent(content)
 		}
@@ -171,7 +187,7 @@ func (c *claude) userContent(content gjson.Result) {
 func (c *claude) assistantLine(line gjson.Result) {
 	if c.open() == nil {
 		c.begin(line.Get("uuid").Str)
-		c.prompt, c.prompted = "", c.now
+		c.Prompt, c.Prompted = "", c.now.UnixMilli()
 	}
 	message := line.Get("message")
 	if line.Get("isApiErrorMessage").Bool() {
@@ -182,7 +198,7 @@ func (c *claude) assistantLine(line gjson.Result) {
 		c.end(appserver.Failed, newError(failure))
 		return
 	}
-	c.answered = message.Get("stop_reason").Str == "end_turn"
+	c.Answered = message.Get("stop_reason").Str == "end_turn"
 	for _, part := range message.Get("content").ForEach {
 		switch part.Get("type").Str {
 		case "text":
@@ -193,71 +209,10 @@ func (c *claude) assistantLine(line gjson.Result) {
 	}
 }
 
-func (c *claude) toolUse(call, line gjson.Result) {
-	if c.calls == nil {
-		c.calls = map[string]gjson.Result{}
-	}
-	c.calls[call.Get("id").Str] = call
-	c.release()
-	if call.Get("name").Str == "Bash" {
-		c.add(commandItem(call, line))
-	}
-}
-
-func commandItem(call, line gjson.Result) appserver.Item {
-	return appserver.Item{
-		Type: appserver.ItemCommand, ID: call.Get("id").Str, Status: appserver.InProgress,
-		Command: call.Get("input.command").Str, Cwd: line.Get("cwd").Str,
-	}
-}
-
-func (c *claude) toolResult(result, line gjson.Result) {
-	id := result.Get("tool_use_id").Str
-	call, known := c.calls[id]
-	if !known {
-		return
-	}
-	delete(c.calls, id)
-	output, failed := textOf(result.Get("content")), result.Get("is_error").Bool()
-	switch name := call.Get("name").Str; name {
-	case "Bash":
-		item := commandItem(call, line)
-		item.Status, item.AggregatedOutput = outcome(failed), output
-		// A command that was refused, or that went into the background, has no status.
-		var exit int
-		if _, err := fmt.Sscanf(output, "Exit code %d", &exit); failed && err == nil {
-			item.ExitCode = &exit
-		} else if !failed && !line.Get("toolUseResult.backgroundTaskId").Exists() {
-			item.ExitCode = new(0)
-		}
-		c.add(item)
-	case "Edit", "Write":
-		c.add(appserver.Item{Type: appserver.ItemFileChange, Status: outcome(failed), Changes: claudeChange(call, line.Get("toolUseResult"))})
-	default:
-		c.add(toolItem(name, call.Get("input").Raw, output, failed))
-	}
-}
-
-func claudeChange(call, result gjson.Result) []appserver.FileChange {
-	change := appserver.FileChange{Path: call.Get("input.file_path").Str, Kind: appserver.ChangeKind{Type: "update"}}
-	if result.Get("type").Str == "create" {
-		change.Kind.Type, change.Diff = "add", call.Get("input.content").Str
-	}
-	var diff strings.Builder
-	for _, hunk := range result.Get("structuredPatch").ForEach {
-		fmt.Fprintf(&diff, "@@ -%s,%s +%s,%s @@\n", hunk.Get("oldStart"), hunk.Get("oldLines"), hunk.Get("newStart"), hunk.Get("newLines"))
-		for _, line := range hunk.Get("lines").ForEach {
-			diff.WriteString(line.Str + "\n")
-		}
-	}
-	change.Diff = cmp.Or(change.Diff, diff.String())
-	return []appserver.FileChange{change}
-}
-
 func (c *claude) systemLine(line gjson.Result) {
 	switch line.Get("subtype").Str {
 	case "turn_duration":
-		if c.queued+c.dequeued == 0 {
+		if c.Queued+c.Dequeued == 0 {
 			c.end(appserver.Completed, nil)
 		}
 	case "compact_boundary":
@@ -270,9 +225,9 @@ func (c *claude) attachmentLine(line gjson.Result) {
 	case "queued_command":
 		c.userContent(attachment.Get("prompt"))
 	case "goal_status":
-		c.goal = attachment.Get("condition").Str
+		c.Goal = attachment.Get("condition").Str
 		if attachment.Get("met").Bool() {
-			c.goal = ""
+			c.Goal = ""
 		}
 	}
 }
@@ -280,12 +235,12 @@ func (c *claude) attachmentLine(line gjson.Result) {
 func (c *claude) queueLine(line gjson.Result) {
 	switch line.Get("operation").Str {
 	case "enqueue":
-		c.queued++
+		c.Queued++
 	case "dequeue":
-		c.queued, c.dequeued = max(0, c.queued-1), c.dequeued+1
+		c.Queued, c.Dequeued = max(0, c.Queued-1), c.Dequeued+1
 	case "remove":
-		c.queued = max(0, c.queued-1)
+		c.Queued = max(0, c.Queued-1)
 	default: // the user took them all back
-		c.queued = 0
+		c.Queued = 0
 	}
 }

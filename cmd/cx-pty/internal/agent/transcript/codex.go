@@ -3,7 +3,6 @@ package transcript
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 
@@ -26,7 +25,9 @@ type codex struct {
 }
 
 // Codex reads a thread's rollout file.
-func Codex(dir home.Dir, session Session) Reader { return &codex{home: dir, thread: session.ID} }
+func Codex(dir home.Dir, session Session, from Mark) Reader {
+	return &codex{builder: newBuilder(from), home: dir, thread: session.ID, cursor: from.Codex}
+}
 
 func (c *codex) Read(ctx context.Context) (Conversation, error) {
 	if c.file.path != "" {
@@ -35,15 +36,17 @@ func (c *codex) Read(ctx context.Context) (Conversation, error) {
 		}
 	}
 	err := c.advance(ctx)
-	if errors.Is(err, fault.StaleCursor) {
-		c.builder, c.cursor = builder{}, ""
-		err = c.advance(ctx)
+	if err != nil {
+		c.file = file{} // the next call goes on, though nothing more was written
 	}
-	if errors.Is(err, fault.NotFound) { // a thread has no file before its first message
-		err = nil
+	c.latest = c.conversation()
+	switch {
+	case !errors.Is(err, fault.NotFound):
+		return c.latest, err
+	case c.cursor != "":
+		return c.latest, fault.StaleCursor.Errorf("the file of thread %s is gone", c.thread)
 	}
-	c.latest.Turns = c.clone().turns
-	return c.latest, err
+	return c.latest, nil // a thread has no file before its first message
 }
 
 func (c *codex) advance(ctx context.Context) error {
@@ -51,21 +54,26 @@ func (c *codex) advance(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.file.path = found.Path
+	if c.file.path != found.Path {
+		c.file = file{path: found.Path}
+		_, _ = c.file.changed() // at worst it is read once too often
+	}
 	h, err := history.Open(c.home, found)
 	if err != nil {
 		return err
 	}
 	defer h.Close()
-	cursor, err := h.Advance(ctx, c.cursor, source.Detail{Full: true}, c.take)
-	if err != nil {
-		c.builder, c.file = builder{}, file{} // some of its events were taken, and would come again
-	}
-	c.cursor = cursor
+	end, err := h.Advance(ctx, c.cursor, source.Detail{Full: true}, func(event record.Event) error {
+		c.take(event)
+		c.cursor = cmp.Or(event.At().Cursor, c.cursor)
+		c.mark(Mark{Codex: c.cursor})
+		return nil
+	})
+	c.cursor = cmp.Or(end, c.cursor)
 	return err
 }
 
-func (c *codex) take(event record.Event) error {
+func (c *codex) take(event record.Event) {
 	c.now = event.At().Time
 	switch e := event.(type) {
 	case *record.Turn:
@@ -101,7 +109,6 @@ func (c *codex) take(event record.Event) error {
 	case *record.Other:
 		c.add(appserver.Item{Type: e.Kind, Text: e.Text})
 	}
-	return nil
 }
 
 func (c *codex) turn(t *record.Turn) {
@@ -115,13 +122,6 @@ func (c *codex) turn(t *record.Turn) {
 	case record.TurnFailed:
 		c.end(appserver.Failed, newError(t.Failure))
 	}
-}
-
-func outcome(failed bool) string {
-	if failed {
-		return appserver.Failed
-	}
-	return appserver.Completed
 }
 
 // fileChanges undoes [record.NewChange], since the protocol holds the bare content of a whole file.
@@ -139,13 +139,4 @@ func fileChanges(changes []record.Change) (converted []appserver.FileChange) {
 		})
 	}
 	return converted
-}
-
-func toolItem(name, input, output string, failed bool) appserver.Item {
-	arguments := json.RawMessage(cmp.Or(input, "{}"))
-	if !json.Valid(arguments) {
-		arguments = quote(input)
-	}
-	result := json.RawMessage(`{"content":[{"type":"text","text":` + string(quote(output)) + `}]}`)
-	return appserver.Item{Type: appserver.ItemMCPCall, Status: outcome(failed), Tool: name, Arguments: arguments, Result: result}
 }

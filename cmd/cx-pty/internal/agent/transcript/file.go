@@ -3,12 +3,16 @@ package transcript
 import (
 	"bufio"
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"cx/lib/fault"
 )
 
 // A file is a file of JSON lines that another program writes. It need not exist yet.
@@ -16,13 +20,41 @@ type file struct {
 	path     string
 	size     int64 // when it was last looked at
 	modified time.Time
-	offset   int64 // of the first line that has not been read
+	read     place
+}
+
+// A place is the end of a line. Its checksum tells whether the file still holds that line.
+type place struct {
+	Offset int64  `json:"offset"`
+	Summed int    `json:"summed"` // so many bytes before the offset
+	Sum    uint32 `json:"sum"`
+}
+
+func (p place) after(line string) place {
+	const mostSummed = 256
+	end := []byte(line[max(0, len(line)-mostSummed):])
+	return place{p.Offset + int64(len(line)), len(end), crc32.ChecksumIEEE(end)}
+}
+
+// seek goes to the place in a file.
+func (p place) seek(opened *os.File) error {
+	end := make([]byte, p.Summed)
+	_, err := opened.ReadAt(end, p.Offset-int64(p.Summed))
+	if errors.Is(err, io.EOF) || err == nil && crc32.ChecksumIEEE(end) != p.Sum {
+		return fault.StaleCursor.Errorf("%s was rewritten", opened.Name())
+	} else if err != nil {
+		return err
+	}
+	_, err = opened.Seek(p.Offset, io.SeekStart)
+	return err
 }
 
 // changed reports whether the file was written since the last call.
 func (f *file) changed() (bool, error) {
 	info, err := os.Stat(f.path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && f.modified.IsZero() && f.read.Offset > 0 {
+		return false, fault.StaleCursor.Errorf("%s was removed", f.path)
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return false, err
@@ -41,7 +73,7 @@ func (f *file) readOn(take func(line gjson.Result)) error {
 		return err
 	}
 	defer opened.Close()
-	if _, err := opened.Seek(f.offset, io.SeekStart); err != nil {
+	if err := f.read.seek(opened); err != nil {
 		return err
 	}
 	for lines := bufio.NewReaderSize(opened, 64<<10); ; {
@@ -51,30 +83,27 @@ func (f *file) readOn(take func(line gjson.Result)) error {
 		} else if err != nil && !gjson.Valid(line) {
 			return nil
 		}
-		f.offset += int64(len(line))
+		f.read = f.read.after(line)
 		take(gjson.Parse(line))
 	}
 }
 
 // readAll is like readOn, for a file whose earlier lines can change.
 func (f *file) readAll(take func(line gjson.Result)) error {
-	f.offset = 0
+	f.read = place{}
 	return f.readOn(take)
 }
 
 // textOf returns the text of a message's content, which is a string or a list of parts.
-func textOf(content gjson.Result) (text string) {
+func textOf(content gjson.Result) string {
 	if !content.IsArray() {
 		return content.Str
 	}
+	var texts []string
 	for _, part := range content.ForEach {
-		if part.Get("type").Str != "text" {
-			continue
+		if part.Get("type").Str == "text" {
+			texts = append(texts, part.Get("text").Str)
 		}
-		if text != "" {
-			text += "\n"
-		}
-		text += part.Get("text").Str
 	}
-	return text
+	return strings.Join(texts, "\n")
 }

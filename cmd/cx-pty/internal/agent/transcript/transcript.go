@@ -6,8 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strconv"
-	"time"
 
 	"cx/lib/appserver"
 	"cx/lib/record"
@@ -23,13 +21,31 @@ type Session struct {
 // A Reader follows the transcript of one session.
 type Reader interface {
 	// Read returns the conversation as it now stands. It costs little if nothing was written.
+	// After a [fault.StaleCursor] the transcript no longer holds what was read, and the reader is of no more use.
 	Read(ctx context.Context) (Conversation, error)
 }
 
-// A Conversation is a copy of what a transcript holds.
+// A Mark is a place inside a turn from which a new reader can go on, without reading
+// what came before. The zero mark is the start. Cursor and Grok write their transcripts
+// anew, so those have no other.
+type Mark struct {
+	Turn      string `json:"turn"`
+	StartedAt int64  `json:"started_at"` // of the turn
+	Items     int    `json:"items"`      // of the turn, before the mark
+	Count     int    `json:"count"`      // of the items of all turns before the mark
+
+	Codex  string     `json:"codex,omitempty"` // a cursor
+	Claude claudeMark `json:"claude,omitzero"`
+}
+
+// A Conversation is a copy of what a transcript holds after a mark.
 type Conversation struct {
 	Turns []appserver.Turn
+	From  Mark   // its turn is the first, and lacks the items before it
+	Marks []Mark // the later ones, a few items apart
 
+	// Ending says that the model has had its last word in the last turn, unless a hook objects.
+	Ending bool
 	// Lagging says that the last turn has ended, and the transcript is about to show it.
 	Lagging bool
 	// Answer is then the answer of that turn, if a hook has told it already.
@@ -37,6 +53,18 @@ type Conversation struct {
 
 	// Goal is the objective that the harness pursues, if its transcript tells.
 	Goal string
+}
+
+// Before returns the turns as far as one of the marks.
+func (c Conversation) Before(mark Mark) (turns []appserver.Turn) {
+	for left := mark.Count - c.From.Count; left > 0; {
+		turn := c.Turns[len(turns)]
+		if left <= len(turn.Items) {
+			turn.Status, turn.Items = appserver.InProgress, turn.Items[:left]
+		}
+		turns, left = append(turns, turn), left-len(turn.Items)
+	}
+	return turns
 }
 
 // Answer returns what the agent said last in a turn, if that was its answer.
@@ -72,114 +100,4 @@ func newError(failure record.Failure) *appserver.TurnError {
 func quote(text string) json.RawMessage {
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return quoted
-}
-
-// A builder collects turns. It changes only the last one, so that a copy of the
-// conversation can share the items of all others.
-type builder struct {
-	turns []appserver.Turn
-	now   time.Time // of the line that is being read
-
-	// Only what follows a text tells whether it is a remark or the answer, so it is held until then.
-	held   *appserver.Item
-	heldBy string // the model's message that it is part of
-}
-
-// open returns the turn that is under way, or nil.
-func (b *builder) open() *appserver.Turn {
-	if n := len(b.turns); n > 0 && b.turns[n-1].Status == appserver.InProgress {
-		return &b.turns[n-1]
-	}
-	return nil
-}
-
-func (b *builder) begin(id string) {
-	b.end(appserver.Interrupted, nil)
-	b.turns = append(b.turns, appserver.Turn{ID: id, Status: appserver.InProgress, StartedAt: b.now.Unix()})
-}
-
-func (b *builder) end(status string, failure *appserver.TurnError) {
-	turn := b.open()
-	if turn == nil {
-		return
-	}
-	if b.held != nil && status == appserver.Completed {
-		b.held.Phase = appserver.PhaseFinal
-	}
-	b.release()
-	turn.Status, turn.Error, turn.CompletedAt = status, failure, b.now.Unix()
-}
-
-// add puts an item in the last turn, in place of the running one with its id if there is one.
-func (b *builder) add(item appserver.Item) {
-	b.release()
-	b.put(b.stamp(item))
-}
-
-func (b *builder) stamp(item appserver.Item) appserver.Item {
-	if item.Status == appserver.InProgress {
-		item.StartedAtMs = b.now.UnixMilli()
-	} else {
-		item.CompletedAtMs = b.now.UnixMilli()
-	}
-	return item
-}
-
-func (b *builder) put(item appserver.Item) {
-	if len(b.turns) == 0 {
-		return
-	}
-	turn := &b.turns[len(b.turns)-1]
-	if item.ID == "" {
-		item.ID = turn.ID + "." + strconv.Itoa(len(turn.Items))
-	} else if item.Status != appserver.InProgress {
-		const mostAtOnce = 256 // calls that may run side by side
-		for i := len(turn.Items) - 1; i >= max(0, len(turn.Items)-mostAtOnce); i-- {
-			if running := &turn.Items[i]; running.ID == item.ID {
-				item.StartedAtMs = running.StartedAtMs
-				*running = item
-				return
-			}
-		}
-	}
-	turn.Items = append(turn.Items, item)
-}
-
-func (b *builder) user(text string, images ...string) {
-	content := appserver.Text(text)
-	for _, image := range images {
-		content = append(content, appserver.Input{Type: appserver.InputLocalImage, Path: image})
-	}
-	b.add(appserver.Item{Type: appserver.ItemUserMessage, Content: content})
-}
-
-// say adds text to the model's message with this id.
-func (b *builder) say(message, text string) {
-	if b.held != nil && b.heldBy == message {
-		b.held.Text += "\n" + text
-		return
-	}
-	b.release()
-	item := b.stamp(appserver.Item{Type: appserver.ItemAgentMessage, Phase: appserver.PhaseCommentary, Text: text})
-	b.held, b.heldBy = &item, message
-}
-
-func (b *builder) release() {
-	if b.held != nil {
-		b.put(*b.held)
-		b.held = nil
-	}
-}
-
-// clone returns a builder that can go on without changing b.
-func (b *builder) clone() *builder {
-	c := *b
-	c.turns = slices.Clone(b.turns)
-	if n := len(c.turns); n > 0 {
-		c.turns[n-1].Items = slices.Clone(c.turns[n-1].Items)
-	}
-	if b.held != nil {
-		c.held = new(*b.held)
-	}
-	return &c
 }

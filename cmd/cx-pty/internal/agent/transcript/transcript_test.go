@@ -78,7 +78,7 @@ func TestClaudeTurnEnds(t *testing.T) {
 		write(t, path, claudeSample)
 		write(t, stop, `{"prompt_id":"`+c.stop+`","last_assistant_message":"hooked"}`)
 		write(t, filepath.Join(dir, "sessions", "1.json"), fmt.Sprintf(`{"status":%q,"statusUpdatedAt":%d}`, c.status, time.Now().Add(-c.age).UnixMilli()))
-		got := read(t, Claude(Session{Path: path, PID: 1}, stop))
+		got := read(t, Claude(Session{Path: path, PID: 1}, Mark{}, stop))
 		if outline(got.Turns) != first+c.want || (got.Answer != nil) != (c.answer != "") || got.Answer != nil && *got.Answer != c.answer {
 			t.Errorf("%s: got %s with the answer %v", name, outline(got.Turns), got.Answer)
 		}
@@ -88,14 +88,14 @@ func TestClaudeTurnEnds(t *testing.T) {
 func TestClaudeReadsTheSameHoweverTheFileGrows(t *testing.T) {
 	path, random := filepath.Join(t.TempDir(), "s.jsonl"), rand.New(rand.NewPCG(3, 4))
 	for range 20 {
-		follower := Claude(Session{Path: path}, "")
+		follower := Claude(Session{Path: path}, Mark{}, "")
 		var earlier Conversation
 		for size := 0; size < len(claudeSample); {
 			size = min(size+1+random.IntN(200), len(claudeSample))
 			write(t, path, claudeSample[:size])
 			before := outline(earlier.Turns)
 			got := read(t, follower)
-			if want := read(t, Claude(Session{Path: path}, "")); !reflect.DeepEqual(got, want) || outline(earlier.Turns) != before {
+			if want := read(t, Claude(Session{Path: path}, Mark{}, "")); !reflect.DeepEqual(got, want) || outline(earlier.Turns) != before {
 				t.Fatalf("at %d bytes: got %s, want %s, or an earlier copy changed", size, outline(got.Turns), outline(want.Turns))
 			}
 			earlier = got
@@ -112,7 +112,7 @@ func FuzzReaders(f *testing.F) {
 		path := filepath.Join(dir, "events.jsonl")
 		write(t, path, text)
 		write(t, filepath.Join(dir, "chat_history.jsonl"), text)
-		for _, r := range []Reader{Claude(Session{Path: path}, ""), Cursor(Session{Path: path}, filepath.Join(dir, "ends")), Grok(Session{Path: dir})} {
+		for _, r := range []Reader{Claude(Session{Path: path}, Mark{}, ""), Cursor(Session{Path: path}, filepath.Join(dir, "ends")), Grok(Session{Path: dir})} {
 			turns := read(t, r).Turns
 			for i, turn := range turns {
 				if turn.Status == appserver.InProgress && i < len(turns)-1 || turn.Status == appserver.Failed && turn.Error == nil {

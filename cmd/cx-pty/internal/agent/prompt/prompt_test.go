@@ -1,4 +1,4 @@
-package agent
+package prompt
 
 import (
 	"math/rand/v2"
@@ -19,8 +19,8 @@ func turnOf(texts ...string) []appserver.Turn {
 	return []appserver.Turn{turn}
 }
 
-func typed(id, text string, after int, steer bool) *prompt {
-	p := newPrompt(id, text)
+func typed(id, text string, after int, steer bool) *Typed {
+	p := New(id, text)
 	p.After, p.Steer = after, steer
 	return p
 }
@@ -34,19 +34,19 @@ func idsOf(turns []appserver.Turn) (ids []string) {
 
 func TestLabel(t *testing.T) {
 	for name, c := range map[string]struct {
-		prompts  []*prompt
+		prompts  []*Typed
 		messages []string
 		want     []string
 	}{
-		"a person said it first": {[]*prompt{typed("a", "go", 1, false)}, []string{"go", "go"}, []string{"", "a"}},
-		"only a part matches":    {[]*prompt{typed("a", "ok", 0, false)}, []string{"ok then", "ok"}, []string{"", "a"}},
-		"the first was lost":     {[]*prompt{typed("a", "go", 0, false), typed("b", "go", 0, false)}, []string{"go"}, []string{"b"}},
-		"equal steers":           {[]*prompt{typed("a", "go", 0, true), typed("b", "go", 0, true)}, []string{"go", "go"}, []string{"a", "b"}},
-		"joined steers":          {[]*prompt{typed("a", "one", 0, true), typed("b", "two", 0, true)}, []string{"one\ntwo"}, []string{"a", "b"}},
-		"an image":               {[]*prompt{typed("a", "look", 0, false)}, []string{"[Image #12] look"}, []string{"a"}},
-		"tidied by the composer": {[]*prompt{typed("a", "a\tb\u200d e\u0301", 0, false)}, []string{"a    b é"}, []string{"a"}},
+		"a person said it first": {[]*Typed{typed("a", "go", 1, false)}, []string{"go", "go"}, []string{"", "a"}},
+		"only a part matches":    {[]*Typed{typed("a", "ok", 0, false)}, []string{"ok then", "ok"}, []string{"", "a"}},
+		"the first was lost":     {[]*Typed{typed("a", "go", 0, false), typed("b", "go", 0, false)}, []string{"go"}, []string{"b"}},
+		"equal steers":           {[]*Typed{typed("a", "go", 0, true), typed("b", "go", 0, true)}, []string{"go", "go"}, []string{"a", "b"}},
+		"joined steers":          {[]*Typed{typed("a", "one", 0, true), typed("b", "two", 0, true)}, []string{"one\ntwo"}, []string{"a", "b"}},
+		"an image":               {[]*Typed{typed("a", "look", 0, false)}, []string{"[Image #12] look"}, []string{"a"}},
+		"tidied by the composer": {[]*Typed{typed("a", "a\tb\u200d e\u0301", 0, false)}, []string{"a    b é"}, []string{"a"}},
 	} {
-		if got := idsOf(new(history).label(turnOf(c.messages...), c.prompts)); !slices.Equal(got, c.want) {
+		if got := idsOf(NewMatcher(0).Label(turnOf(c.messages...), c.prompts)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -56,8 +56,8 @@ func TestLabel(t *testing.T) {
 func TestLabelsDoNotDependOnWhenOneLooks(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		var follower history
-		var prompts []*prompt
+		follower := NewMatcher(0)
+		var prompts []*Typed
 		var messages, waiting []string
 		for i := range 30 {
 			switch text := strconv.Itoa(random.IntN(3)); random.IntN(3) {
@@ -68,7 +68,7 @@ func TestLabelsDoNotDependOnWhenOneLooks(t *testing.T) {
 			default:
 				messages = append(messages, text)
 			}
-			got, want := idsOf(follower.label(turnOf(messages...), prompts)), idsOf(new(history).label(turnOf(messages...), prompts))
+			got, want := idsOf(follower.Label(turnOf(messages...), prompts)), idsOf(NewMatcher(0).Label(turnOf(messages...), prompts))
 			if !slices.Equal(got, want) {
 				t.Fatalf("messages %q: the follower has %q, a new reader %q", messages, got, want)
 			}
@@ -81,7 +81,7 @@ func FuzzTypable(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		got, err := typable(text)
+		got, err := Typable(text)
 		if err != nil {
 			return
 		}

@@ -1,4 +1,5 @@
-package agent
+// Package signin runs a harness's own sign-in, in a terminal that logs nothing. cx never sees a credential.
+package signin
 
 import (
 	"context"
@@ -8,9 +9,11 @@ import (
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/prompt"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/record"
 )
 
 // Auth is how far the sign-in to a harness has come.
@@ -24,23 +27,26 @@ type Auth struct {
 	Binding       string `json:"binding,omitempty"` // differs from one sign-in to the next
 }
 
+// Type implements [record.Record].
+func (*Auth) Type() record.Type { return "auth" }
+
 // The states of a sign-in.
 const (
 	Authenticated = "authenticated"
 	SignedOut     = "signed_out"
-	AuthWaiting   = "waiting"
-	AuthFailed    = "failed"
+	Waiting       = "waiting"
+	Failed        = "failed"
 )
 
-// A SignIn runs a harness's own sign-in, in a terminal that logs nothing. cx never sees a credential.
+// A SignIn is the sign-in to one harness, whether or not it runs.
 type SignIn struct {
 	harness  harness.Harness
 	home     home.Dir
 	terminal *terminal.Terminal
 }
 
-// NewSignIn returns the sign-in of the harness with this name, whether or not it runs.
-func NewSignIn(dir home.Dir, name string) (*SignIn, error) {
+// Of returns the sign-in of the harness with this name.
+func Of(dir home.Dir, name string) (*SignIn, error) {
 	h, err := harness.Named(name)
 	if err != nil {
 		return nil, err
@@ -65,14 +71,14 @@ func (s *SignIn) Status(ctx context.Context) (*Auth, error) {
 	case signedIn:
 		auth.State = Authenticated
 	case screen != nil:
-		auth.State, auth.Terminal = AuthFailed, s.terminal.Name
+		auth.State, auth.Terminal = Failed, s.terminal.Name
 	}
 	return auth, nil
 }
 
 func (s *SignIn) read(screen *terminal.Screen) *Auth {
 	text := screen.Text()
-	auth := &Auth{Harness: s.harness.Traits().Name, State: AuthWaiting, Terminal: s.terminal.Name, Binding: screen.ID}
+	auth := &Auth{Harness: s.harness.Traits().Name, State: Waiting, Terminal: s.terminal.Name, Binding: screen.ID}
 	auth.URL = regexp.MustCompile(`https?://\S+`).FindString(text)
 	auth.UserCode = regexp.MustCompile(`\b[A-Z0-9]{4,5}-[A-Z0-9]{4,5}\b`).FindString(strings.ReplaceAll(text, auth.URL, ""))
 	auth.InputRequired = regexp.MustCompile(`(?i)(paste|enter) [^\n]*code[^\n]*[>:]\s*$`).MatchString(text)
@@ -83,7 +89,7 @@ func (s *SignIn) read(screen *terminal.Screen) *Auth {
 // signed in is left so unless again is set, since Codex drops its old account at once.
 func (s *SignIn) Start(ctx context.Context, again bool) (*Auth, error) {
 	auth, err := s.Status(ctx)
-	if err != nil || auth.State == AuthWaiting || auth.State == Authenticated && !again {
+	if err != nil || auth.State == Waiting || auth.State == Authenticated && !again {
 		return auth, err
 	}
 	traits := s.harness.Traits()
@@ -116,7 +122,7 @@ func (s *SignIn) await(ctx context.Context, patience time.Duration, done func(*A
 
 // Respond types the code that the sign-in asks for. If binding is set, it must be that of the sign-in.
 func (s *SignIn) Respond(ctx context.Context, code, binding string) (*Auth, error) {
-	code, err := typable(code)
+	code, err := prompt.Typable(code)
 	if err != nil || strings.Contains(code, "\n") {
 		return nil, fault.Usage.Errorf("the response must be one line")
 	}

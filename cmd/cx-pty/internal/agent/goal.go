@@ -8,38 +8,9 @@ import (
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/prompt"
 	"cx/lib/fault"
 )
-
-// Configure changes the model, the effort or both, for this session only. After
-// an error of kind [fault.Unknown] it may have done so.
-func (a *Agent) Configure(ctx context.Context, name, effort string) (model harness.Model, err error) {
-	configurer, ok := a.Harness.(harness.Configurer)
-	switch {
-	case !ok:
-		return model, a.Harness.Traits().Lacks("change its model once it runs; launch another agent")
-	case name == "" && effort == "":
-		return model, fault.Usage.Errorf("name a model, an effort or both")
-	case name != "":
-		if model, err = harness.Offered(ctx, a.Harness, a.place(), name); err != nil {
-			return model, err
-		}
-		if effort != "" && !slices.Contains(model.Efforts, effort) {
-			return model, fault.Usage.Errorf("%s has no effort %q; choose %s", model.ID, effort, fault.Or(model.Efforts))
-		}
-	}
-	return model, a.typing(ctx, func(console harness.Console) error {
-		if s, err := a.emptyComposer(ctx, console); err != nil {
-			return err
-		} else if s.OpenTurn() != "" {
-			return harness.Blocked.Errorf("a turn of %s is running; wait for it first", a.Address())
-		}
-		if err := configurer.Configure(ctx, console, model, effort); err != nil {
-			return errors.Join(err, console.Leave(ctx))
-		}
-		return nil
-	})
-}
 
 // Goal applies an action to the harness's own goal, and returns the goal as read back, or nil.
 func (a *Agent) Goal(ctx context.Context, action, objective string) (goal *harness.Goal, err error) {
@@ -50,11 +21,14 @@ func (a *Agent) Goal(ctx context.Context, action, objective string) (goal *harne
 	if objective, err = checkGoal(action, objective); err != nil {
 		return nil, err
 	}
-	s, err := a.Look(ctx)
-	if err != nil {
-		return nil, err
+	read := func() (*harness.Goal, error) {
+		s, err := a.Look(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return keeper.Goal(ctx, a.place(), s.Session, s.current)
 	}
-	goal, err = keeper.Goal(ctx, a.place(), s.Session)
+	goal, err = read()
 	if err != nil || action == harness.GoalInspect {
 		return goal, err
 	}
@@ -71,7 +45,7 @@ func (a *Agent) Goal(ctx context.Context, action, objective string) (goal *harne
 		return goal, err
 	}
 	for deadline := time.Now().Add(harness.Patience); err == nil && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		goal, err = keeper.Goal(ctx, a.place(), s.Session)
+		goal, err = read()
 		if err == nil && reached(goal, action, objective) {
 			return goal, nil
 		}
@@ -98,7 +72,7 @@ func checkGoal(action, objective string) (string, error) {
 	const longest = 900 // beyond this, Codex would take it for a pasted file
 	actions := []string{harness.GoalInspect, harness.GoalCreate, harness.GoalEdit, harness.GoalPause, harness.GoalResume, harness.GoalClear}
 	sets := action == harness.GoalCreate || action == harness.GoalEdit
-	objective, _ = typable(objective) // an objective that is empty or too long for a prompt comes back empty
+	objective, _ = prompt.Typable(objective) // an objective that is empty or too long for a prompt comes back empty
 	objective = strings.Join(strings.Fields(objective), " ")
 	switch {
 	case !slices.Contains(actions, action):
@@ -122,5 +96,5 @@ func reached(goal *harness.Goal, action, objective string) bool {
 	case harness.GoalResume:
 		return goal != nil && goal.Status == "active"
 	}
-	return goal != nil && essence(goal.Objective) == essence(objective)
+	return goal != nil && prompt.Essence(goal.Objective) == prompt.Essence(objective)
 }

@@ -10,11 +10,9 @@ import (
 	"unicode"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/prompt"
 	"cx/lib/fault"
 )
-
-// MaxPromptBytes is the length of the longest prompt.
-const MaxPromptBytes = 256 << 10
 
 // A Message is a prompt to type.
 type Message struct {
@@ -27,7 +25,7 @@ type Message struct {
 // Prompt types a message and returns the turn that took it, or that it steers.
 // Unless an error is of kind [fault.Unknown], the message was not submitted.
 func (a *Agent) Prompt(ctx context.Context, m Message) (turn string, err error) {
-	if m.Text, err = typable(m.Text); err != nil {
+	if m.Text, err = prompt.Typable(m.Text); err != nil {
 		return "", err
 	}
 	if err := checkImages(a.Harness, m.Images); err != nil {
@@ -37,12 +35,17 @@ func (a *Agent) Prompt(ctx context.Context, m Message) (turn string, err error) 
 		m.ID = rand.Text()
 	}
 	err = a.typing(ctx, func(console harness.Console) error {
-		s, err := a.Look(ctx)
-		if err == nil && s.Submitted(m.ID) {
+		submitted, err := a.reachBack(ctx, m.ID)
+		if err != nil {
+			return err
+		} else if submitted {
 			turn, err = a.awaitArrival(ctx, m.ID)
 			return err
 		}
-		if s, err = a.emptyComposer(ctx, console); err != nil {
+		release := a.keepOrder(ctx)
+		defer release()
+		s, err := a.emptyComposer(ctx, console)
+		if err != nil {
 			return err
 		}
 		if m.Turn != "" && m.Turn != s.OpenTurn() {
@@ -59,7 +62,7 @@ func (a *Agent) submit(ctx context.Context, console harness.Console, s *Snapshot
 	if err != nil {
 		return "", err
 	}
-	p := newPrompt(m.ID, text)
+	p := prompt.New(m.ID, text)
 	p.After, p.Steer = s.messages, s.OpenTurn() != "" || s.Busy && len(s.waiting) > 0
 	if err := a.note(ctx, entry{Composed: p}); err != nil {
 		return "", err
@@ -127,45 +130,13 @@ func (a *Agent) emptyComposer(ctx context.Context, console harness.Console) (*Sn
 	if err != nil || s.Draft == "" {
 		return s, err
 	}
-	if s.Busy || s.OpenTurn() != "" || !s.composed.shownAs(s.Draft) {
+	if s.Busy || s.OpenTurn() != "" || !s.ledger.Composed.ShownAs(s.Draft) {
 		return nil, harness.Blocked.Errorf("the composer of %s holds a draft; submit or clear it with cx-pty attach %s", a.Address(), a.Terminal.Name)
 	}
 	if err := console.Clear(ctx); err != nil {
 		return nil, harness.Blocked.Errorf("%w", err)
 	}
 	return a.ready(ctx, console, harness.Patience)
-}
-
-// CheckPrompt refuses a text that no agent could be given.
-func CheckPrompt(text string) error {
-	_, err := typable(text)
-	return err
-}
-
-// typable returns text with no character that a terminal would act on. A control
-// character becomes its picture, such as ␛, so that nothing is lost from a log.
-func typable(text string) (string, error) {
-	const firstPicture = '␀'
-	if len(text) > MaxPromptBytes {
-		return "", fault.BadInput.Errorf("the prompt is longer than the %d KiB that an agent takes; pass it in a file", MaxPromptBytes>>10)
-	}
-	text = strings.TrimSpace(strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return '\n'
-		case r == '\n' || r == '\t' || !unicode.IsControl(r):
-			return r
-		case r < ' ':
-			return firstPicture + r
-		}
-		return unicode.ReplacementChar
-	}, strings.ReplaceAll(text, "\r\n", "\n")))
-	// What is invisible must not hide a leading "/" or "!" from the harness's escape.
-	text = strings.TrimLeftFunc(text, func(r rune) bool { return !essential(r) })
-	if text == "" {
-		return "", fault.BadInput.Errorf("the prompt is empty")
-	}
-	return text, nil
 }
 
 func checkImages(h harness.Harness, paths []string) error {
@@ -200,31 +171,4 @@ func (a *Agent) Interrupt(ctx context.Context, turn string) error {
 		}
 		return nil
 	})
-}
-
-// Answer says yes, for this once, or no to the dialog with this id, if the screen still shows it.
-func (a *Agent) Answer(ctx context.Context, id string, yes bool) error {
-	return a.typing(ctx, func(console harness.Console) error {
-		s, err := a.Look(ctx)
-		switch {
-		case err != nil:
-			return err
-		case s.Question == nil || s.Question.ID != strings.ToLower(strings.TrimSpace(id)):
-			return fault.Refused.Errorf("question %s is no longer on the screen, and nothing was typed; cx-pty agent approve %s shows what is", id, a.Terminal.Name)
-		case !s.Question.Answerable:
-			return a.blocked(s)
-		}
-		return a.answer(ctx, console, s, yes)
-	})
-}
-
-func (a *Agent) answer(ctx context.Context, console harness.Console, s *Snapshot, yes bool) error {
-	// Logged afterwards, so that no follower sees the dialog under a second id as it closes.
-	err := console.Answer(ctx, s.Dialog, yes)
-	if err == nil || fault.KindOf(err) == fault.Unknown {
-		if noteErr := a.note(context.WithoutCancel(ctx), entry{Answered: s.Question.ID}); noteErr != nil {
-			return fault.Unknown.Errorf("the dialog was answered, but: %w", noteErr)
-		}
-	}
-	return err
 }

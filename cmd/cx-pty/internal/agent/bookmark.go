@@ -1,0 +1,175 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"cx/cmd/cx-pty/internal/agent/prompt"
+	"cx/cmd/cx-pty/internal/agent/transcript"
+	"cx/lib/appserver"
+	"cx/lib/record"
+	"cx/lib/store"
+)
+
+// A bookmark is all that a reader needs to begin at a mark of the transcript, so that a look
+// costs the same however long the agent has run. Whoever reads past a mark leaves one.
+// Bookmarks only save time: without them, a reader begins at the start, which is the zero one.
+type bookmark struct {
+	Launch   Launch          `json:"launch"`
+	Ledger   ledger          `json:"ledger"`
+	Left     []string        `json:"left,omitempty"` // the ids of the sessions before that of the ledger
+	Mark     transcript.Mark `json:"mark"`
+	Gist     gist            `json:"gist,omitzero"` // of the mark's turn, up to there
+	Messages int             `json:"messages"`      // of the user, in all turns up to there
+	Preview  string          `json:"preview,omitempty"`
+}
+
+func (b *bookmark) isStart() bool { return b.Launch.ID == "" }
+
+// stepBack is by how much each step back lengthens what is read, so that all steps together cost little more than the last.
+const stepBack = 4
+
+func (a *Agent) bookmarks() store.Log[bookmark] {
+	return store.Log[bookmark]{Path: filepath.Join(a.Terminal.Dir, "agent-bookmarks.ndjson"), Format: 1}
+}
+
+// lastBookmark returns the newest bookmark that fits, or else the start.
+func (a *Agent) lastBookmark(fits func(*bookmark) bool) *bookmark {
+	for b, err := range a.bookmarks().Backward() {
+		if err == nil && fits(&b) {
+			return &b
+		}
+	}
+	return &bookmark{}
+}
+
+// readFrom forgets all that was read.
+func (a *Agent) readFrom(b *bookmark) {
+	a.reading = reading{from: b, ledger: b.Ledger, matcher: prompt.NewMatcher(b.Messages)}
+	a.ledger.Prompts = slices.Clone(b.Ledger.Prompts)
+	if !b.isStart() {
+		a.enter(b.Ledger.Session, b.Mark)
+	}
+}
+
+// Rewind makes later snapshots whole.
+func (a *Agent) Rewind() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.from.isStart() {
+		a.readFrom(&bookmark{})
+	}
+}
+
+// Widen makes later snapshots reach several times as far back as s.
+func (a *Agent) Widen(s *Snapshot) {
+	items := 1
+	for _, turn := range s.Turns {
+		items += len(turn.Items)
+	}
+	earlier := a.lastBookmark(func(b *bookmark) bool {
+		if b.Ledger.Session.ID != s.from.Ledger.Session.ID {
+			return slices.Contains(s.from.Left, b.Ledger.Session.ID)
+		}
+		return b.Mark.Count <= s.from.Mark.Count-(stepBack-1)*items
+	})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.readFrom(earlier)
+}
+
+// narrow makes later snapshots begin at the newest bookmark in s, so that a follower does not grow.
+func (a *Agent) narrow(s *Snapshot) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if s.made != nil && s.made == a.latest {
+		a.readFrom(s.made)
+	}
+}
+
+// leaveBookmarks stores bookmarks for the new marks of the current session, and returns the newest, if any.
+// The very last mark is left out, so that some items always follow. Of many, ever fewer are kept the older they are.
+func (a *Agent) leaveBookmarks(ctx context.Context, others []appserver.Turn, current transcript.Conversation) *bookmark {
+	var made []bookmark
+	for back := 1; back < len(current.Marks); back *= stepBack {
+		mark := current.Marks[len(current.Marks)-1-back]
+		known := a.latest.Ledger.Session.ID == a.ledger.Session.ID && mark.Count <= a.latest.Mark.Count
+		if known || slices.ContainsFunc(others, func(turn appserver.Turn) bool { return turn.StartedAt >= mark.StartedAt }) {
+			break
+		}
+		made = append(made, a.bookmarkAt(mark, slices.Concat(others, current.Before(mark))))
+	}
+	if len(made) == 0 {
+		return nil
+	}
+	slices.Reverse(made)
+	a.latest = new(made[len(made)-1])
+	if a.checkOpen() == nil {
+		const patience = 100 * time.Millisecond
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		_ = a.bookmarks().Note(ctx, func() ([]bookmark, error) { // on a full disk, looks only grow slower
+			if last, found, _ := a.bookmarks().Newest(); found && last.Mark == a.latest.Mark { // another follower came first
+				return nil, nil
+			}
+			return made, nil
+		})
+	}
+	return a.latest
+}
+
+// bookmarkAt returns the bookmark for a mark, given the turns up to there.
+func (a *Agent) bookmarkAt(mark transcript.Mark, turns []appserver.Turn) bookmark {
+	matcher := prompt.NewMatcher(a.from.Messages)
+	turns = matcher.Label(a.ownTurns(turns), a.ledger.Prompts)
+	b := bookmark{
+		Launch: a.Launch, Ledger: a.ledger, Left: slices.Clone(a.from.Left), Mark: mark,
+		Messages: matcher.Messages, Preview: a.from.preview(turns),
+	}
+	b.Ledger.Prompts = matcher.Pending(a.ledger.Prompts)
+	if len(turns) > 0 {
+		b.Gist = a.from.gistOf(turns[len(turns)-1])
+	}
+	for _, session := range a.sessions {
+		if session.ID != a.ledger.Session.ID {
+			b.Left = append(b.Left, session.ID)
+		}
+	}
+	return b
+}
+
+// A gist is what the outcome of a prompt needs of the items of a turn.
+type gist struct {
+	Prompts []string `json:"prompts,omitempty"` // the ids of those that it took
+	Answer  string   `json:"answer,omitempty"`
+}
+
+// gistOf returns the gist of a turn that was read from the bookmark on.
+func (b *bookmark) gistOf(turn appserver.Turn) (g gist) {
+	if turn.ID == b.Mark.Turn {
+		g = gist{slices.Clone(b.Gist.Prompts), b.Gist.Answer}
+	}
+	for _, item := range turn.Items {
+		if item.ClientID != "" {
+			g.Prompts = append(g.Prompts, item.ClientID)
+		}
+	}
+	g.Answer = cmp.Or(transcript.Answer(turn), g.Answer)
+	return g
+}
+
+// preview returns the start of the agent's first message, given the turns from the bookmark on.
+func (b *bookmark) preview(turns []appserver.Turn) string {
+	if b.Messages > 0 {
+		return b.Preview
+	}
+	for _, turn := range turns {
+		if i := slices.IndexFunc(turn.Items, func(item appserver.Item) bool { return item.Type == appserver.ItemUserMessage }); i >= 0 {
+			return record.Preview(transcript.UserText(turn.Items[i]))
+		}
+	}
+	return ""
+}

@@ -1,0 +1,82 @@
+package errand
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"cx/cmd/cx-pty/internal/agent"
+	"cx/lib/home"
+	"cx/lib/store"
+)
+
+// kept is how long an answer waits for a parent that does not come back.
+const kept = 7 * 24 * time.Hour
+
+// senderLock names the lock that the sender of an errand holds, and after it the courier.
+func senderLock(dir home.Dir, id string) string { return dir.State("couriers", id+".lock") }
+
+// courierLock names the lock that a courier holds from its start, so that the errand is never without either.
+func courierLock(dir home.Dir, id string) string { return dir.State("couriers", id+".courier.lock") }
+
+func startCourier(dir home.Dir, id string) error {
+	cmd, err := home.Detached("--home", string(dir), "agent", "courier", id)
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("start the courier of the answer: %w", err)
+	}
+	go func() { _ = cmd.Wait() }() // leaves a long-lived sender no zombie
+	return nil
+}
+
+// Revive starts a courier for each errand that has lost its own, as after a restart.
+// It reports nothing: its callers have business of their own, and the next one tries again.
+func Revive(ctx context.Context, dir home.Dir) {
+	logs, _ := errands(dir).Logs()
+	for _, log := range logs {
+		if attended(dir, log.Name()) {
+			continue
+		}
+		switch e, _ := read(dir, log.Name()); {
+		case e == nil:
+		case !e.answered() || e.Parent.Route == BySend:
+			_ = startCourier(dir, e.Task)
+		case e.expired():
+			_ = e.end(ctx)
+		}
+	}
+}
+
+func attended(dir home.Dir, id string) bool {
+	held, _ := store.Held(courierLock(dir, id))
+	if !held {
+		held, _ = store.Held(senderLock(dir, id))
+	}
+	return held
+}
+
+// expired reports whether the answer has waited too long for its parent.
+func (e *Errand) expired() bool {
+	info, err := os.Stat(e.log().Path) // which the last letter has written
+	return err == nil && time.Since(info.ModTime()) > kept
+}
+
+// Save stores the outcomes that an agent has ready, before its terminal is closed. A
+// courier that is slow, or that a restart has killed, could not find them afterwards.
+func Save(ctx context.Context, dir home.Dir, a *agent.Agent) (err error) {
+	open, _ := Open(dir) // a damaged errand has no outcome to save
+	for _, e := range open {
+		if e.Launch != a.Launch.ID || e.answered() {
+			continue
+		}
+		// A prompt that is not found may be on its way.
+		if outcome, _ := a.Outcome(ctx, e.Key); outcome != nil && outcome.Final() {
+			err = errors.Join(err, e.settle(ctx, outcome))
+		}
+	}
+	return err
+}

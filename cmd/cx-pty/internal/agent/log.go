@@ -1,0 +1,107 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"cx/cmd/cx-pty/internal/agent/prompt"
+	"cx/cmd/cx-pty/internal/agent/transcript"
+	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/fault"
+	"cx/lib/store"
+)
+
+// An entry is one line of an agent's log, with one field set.
+type entry struct {
+	Launch    *Launch             `json:"launch,omitempty"`
+	Session   *transcript.Session `json:"session,omitempty"`   // the harness is now in this one
+	Composed  *prompt.Typed       `json:"composed,omitempty"`  // written before it is pasted
+	Submitted *prompt.Typed       `json:"submitted,omitempty"` // written before Enter is pressed
+	Answered  string              `json:"answered,omitempty"`  // the id of a dialog
+}
+
+// A ledger is the fold of the log up to an offset.
+type ledger struct {
+	Offset    int64              `json:"offset"`
+	Session   transcript.Session `json:"session"`
+	Composed  *prompt.Typed      `json:"composed,omitempty"`
+	Prompts   []*prompt.Typed    `json:"prompts,omitempty"` // that were submitted, but for those that a bookmark has settled
+	Submitted int                `json:"submitted"`         // counts them all
+	Answered  int                `json:"answered"`
+}
+
+func (l *ledger) holds(id string) bool {
+	return slices.ContainsFunc(l.Prompts, func(p *prompt.Typed) bool { return p.ID == id })
+}
+
+func (a *Agent) log() store.Log[entry] {
+	return store.Log[entry]{Path: filepath.Join(a.Terminal.Dir, "agent.ndjson"), Format: 1}
+}
+
+// Submitted reports whether Enter may have been pressed on the message with this id.
+func (a *Agent) Submitted(id string) (bool, error) {
+	last, err := a.log().Last("id", id)
+	return last != nil && last.Submitted != nil, err
+}
+
+// fold takes in what was added to the log.
+func (a *Agent) fold() error {
+	log, l := a.log(), &a.ledger
+	if info, err := os.Stat(log.Path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == l.Offset {
+		return nil
+	}
+	entries, next, err := log.From(l.Offset)
+	if err != nil {
+		return err
+	}
+	l.Offset = next
+	for _, e := range entries {
+		switch {
+		case e.Launch != nil && a.Harness == nil:
+			if err := a.launched(*e.Launch); err != nil {
+				return err
+			}
+		case e.Session != nil && slices.Contains(a.from.Left, e.Session.ID):
+			return fault.StaleCursor.Errorf("%s went back to a conversation from before the bookmark", a.Address())
+		case e.Session != nil:
+			a.enter(*e.Session, transcript.Mark{})
+		case e.Composed != nil:
+			l.Composed = e.Composed
+		case e.Submitted != nil:
+			l.Prompts = append(l.Prompts, e.Submitted)
+			l.Submitted++
+		case e.Answered != "":
+			l.Answered++
+		}
+	}
+	return nil
+}
+
+// enter makes a session the current one, and follows it from a mark unless it is followed already.
+func (a *Agent) enter(session transcript.Session, from transcript.Mark) {
+	a.ledger.Session = session
+	if !slices.ContainsFunc(a.sessions, func(f followed) bool { return f.ID == session.ID }) {
+		a.sessions = append(a.sessions, followed{session, a.Harness.Open(a.place(), session, from)})
+	}
+}
+
+// note adds an entry to the log. Only those are synced by which an answer is found after a power cut.
+func (a *Agent) note(ctx context.Context, e entry) error {
+	if err := a.checkOpen(); err != nil {
+		return err
+	}
+	if e.Composed != nil || e.Answered != "" {
+		return a.log().Note(ctx, func() ([]entry, error) { return []entry{e}, nil })
+	}
+	return a.log().Append(ctx, e)
+}
+
+// checkOpen precedes each write, which would make the folder of a closed terminal again.
+func (a *Agent) checkOpen() error {
+	_, err := terminal.Find(a.home, a.Terminal.Name)
+	return err
+}
