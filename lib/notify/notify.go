@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
 )
@@ -34,7 +35,7 @@ func (f Flag) Raise() {
 func Changes(ctx context.Context, path string) (<-chan struct{}, error) {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
-		return nil, fmt.Errorf("watch %s: %w", path, err)
+		return nil, fmt.Errorf("watch %s: %w; cx-repair doctor shows the limits", path, err)
 	}
 	w := watch{watcher, filepath.Clean(path), NewFlag()}
 	if err := w.aim(); err != nil {
@@ -59,6 +60,9 @@ func (w watch) aim() error {
 			return nil
 		}
 		if err := w.Add(folder); errors.Is(err, fs.ErrNotExist) {
+			// On macOS it may be a file in the folder that has gone, which leaves the others unwatched.
+			_ = w.Remove(folder)
+			aimed = ""
 			continue
 		} else if err != nil {
 			return err
@@ -82,6 +86,7 @@ func deepestFolder(path string) string {
 }
 
 func (w watch) relay(ctx context.Context) {
+	const unwatched = 100 * time.Millisecond // on macOS a new file is told of just before it is watched
 	defer w.Close()
 	for {
 		select {
@@ -91,6 +96,9 @@ func (w watch) relay(ctx context.Context) {
 		case event := <-w.Events:
 			if event.Op == fsnotify.Chmod || !within(event.Name, w.path) && !within(w.path, event.Name) {
 				continue
+			}
+			if event.Has(fsnotify.Create) {
+				time.AfterFunc(unwatched, w.changes.Raise)
 			}
 		}
 		_ = w.aim() // the next change tries again
