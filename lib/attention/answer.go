@@ -35,7 +35,7 @@ type Reply struct {
 // The server takes the first answer from any client, and does not say whose that was.
 func Answer(ctx context.Context, client *appserver.Client, thread, id string, reply Reply) (*Request, error) {
 	id = strings.ToLower(strings.TrimSpace(id))
-	if strings.HasPrefix(id, hookPrefix) {
+	if strings.HasPrefix(id, hookPrefix) || strings.HasPrefix(id, callPrefix) {
 		return nil, fault.Refused.Errorf("request %s is on a private server, which cx cannot reach; answer it in the program that runs the thread", id)
 	}
 	gone := Gone.Errorf("request %s is gone: it was answered, its turn ended, or it is another thread's; cx-read %s shows what is pending", id, thread)
@@ -121,7 +121,7 @@ func (r *Request) answers(reply Reply) (appserver.UserInputAnswers, error) {
 	}
 	texts := []string{text}
 	if len(r.Questions) > 1 {
-		texts = strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' })
+		texts = slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	}
 	if len(texts) != len(r.Questions) {
 		return result, fault.Usage.Errorf("request %s has %d questions and the reply %d lines; write one line for each", r.ID, len(r.Questions), len(texts))

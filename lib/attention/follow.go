@@ -3,10 +3,12 @@ package attention
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 
+	"cx/lib/fault"
 	"cx/lib/record"
 	"cx/lib/source"
 )
@@ -18,7 +20,7 @@ func (a attentive) Follow(ctx context.Context, watch source.Watch, sink source.S
 	defer helpers.Wait()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	m, err := newMonitor(ctx, a, watch)
+	m, err := newMonitor(ctx, a.Source, watch)
 	if err != nil {
 		return err
 	}
@@ -68,20 +70,30 @@ func (f *follower) Record(r record.Record) error {
 }
 
 func (f *follower) noteStatus(status *record.Status) {
-	delete(f.running, status.Thread)
-	delete(f.refined, status.Thread)
+	f.stopped(status.Thread)
 	if status.Status != record.Running {
 		return
 	}
 	f.running[status.Thread] = status.Turn
+	f.monitor.calls.note(status.Thread, true)
 	if !f.ready {
-		f.refine(status, f.monitor.finding(status.Thread).activity(status.Turn))
+		f.refine(status, f.monitor.opening(f.ctx, status.Thread).activity(status.Turn))
 	}
+}
+
+func (f *follower) stopped(thread string) {
+	delete(f.running, thread)
+	delete(f.refined, thread)
+	f.monitor.calls.note(thread, false)
 }
 
 func (f *follower) Trouble(thread string, err error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if errors.Is(err, fault.NotFound) {
+		f.stopped(thread)
+		delete(f.cursors, thread)
+	}
 	return f.sink.Trouble(thread, err)
 }
 

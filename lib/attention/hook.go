@@ -12,6 +12,7 @@ import (
 	"cx/lib/address"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/local"
 	"cx/lib/record"
 	"cx/lib/rollout"
 	"cx/lib/source"
@@ -64,7 +65,7 @@ func NoteHook(ctx context.Context, dir home.Dir, input []byte) error {
 			}
 			return !owned[old.Thread] || old.Thread == request.Thread && old.Turn != request.Turn
 		})
-		return append(earlier[max(0, len(earlier)-mostKept):], request), err
+		return append(earlier[max(0, len(earlier)+1-mostKept):], request), err
 	})
 }
 
@@ -104,9 +105,9 @@ func patchedFiles(patch, cwd string) (files []string) {
 
 // stillAsked returns the requests of a thread's running turn that its history
 // does not show to be over.
-func stillAsked(ctx context.Context, dir home.Dir, files source.Source, id string) ([]*record.Approval, error) {
+func stillAsked(ctx context.Context, files *local.Source, id string) ([]*record.Approval, error) {
 	const lookBack = 64 // events; a blocked turn adds only those of its parallel calls
-	requests, err := askedLog(dir).Where("thread", id)
+	requests, err := askedLog(files.Home).Where("thread", id)
 	if err != nil || len(requests) == 0 {
 		return nil, err
 	}

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"cx/lib/appserver"
+	"cx/lib/backoff"
 	"cx/lib/fault"
-	"cx/lib/home"
+	"cx/lib/local"
 	"cx/lib/record"
-	"cx/lib/source"
 )
 
 // patience bounds each exchange with the shared server, so that one that hangs
@@ -20,7 +20,7 @@ const patience = 5 * time.Second
 type finding struct {
 	waiting   bool
 	approvals []*record.Approval
-	hooked    bool   // learned from the hook, so that only the thread's file can end it
+	private   bool   // learned from no server, so that only the thread's file can end it
 	deadTurn  string // open in the file and under a lock, but run by nobody
 	unwritten bool   // the server has ended the turn, but cannot write that yet
 }
@@ -37,10 +37,9 @@ func (f finding) activity(turn string) record.Activity {
 }
 
 // A lookout asks whoever knows about a local thread: the shared server if that
-// runs the thread, and otherwise the hook's store.
+// runs the thread, and otherwise the hook's store and the thread's file.
 type lookout struct {
-	dir   home.Dir
-	files source.Source
+	files *local.Source
 	desk  *desk // nil while there is no link
 }
 
@@ -51,7 +50,7 @@ func (l *lookout) connect(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	client, err := appserver.Connect(ctx, l.dir, "", Notifications...)
+	client, err := appserver.Connect(ctx, l.files.Home, "", Notifications...)
 	if err == nil {
 		l.desk = newDesk(client)
 	} else if !errors.Is(err, appserver.ErrNoServer) {
@@ -80,11 +79,28 @@ func (l *lookout) look(ctx context.Context, id string) (finding, error) {
 			return found, err
 		}
 	}
-	approvals, err := stillAsked(ctx, l.dir, l.files, id)
+	approvals, err := l.privateRequests(ctx, id)
 	if errors.Is(err, fault.NotFound) { // an ephemeral thread has no file
 		err = nil
 	}
-	return finding{waiting: approvals != nil, approvals: approvals, hooked: approvals != nil}, err
+	return finding{waiting: approvals != nil, approvals: approvals, private: approvals != nil}, err
+}
+
+func (l *lookout) privateRequests(ctx context.Context, id string) ([]*record.Approval, error) {
+	approvals, err := stillAsked(ctx, l.files, id)
+	if err != nil || approvals != nil {
+		return approvals, err
+	}
+	h, err := l.files.Open(id)
+	if err != nil {
+		return nil, err
+	}
+	defer h.Close()
+	request, ripe, err := askingCall(ctx, h)
+	if !ripe {
+		return nil, err
+	}
+	return []*record.Approval{request}, nil
 }
 
 // askServer also reports whether the server runs the thread.
@@ -135,7 +151,9 @@ func (l *lookout) deadTurn(ctx context.Context, id string) (turn string, unwritt
 		} else if waited >= moment {
 			return now.Turn, false
 		}
-		time.Sleep(pause)
+		if backoff.Sleep(ctx, pause) != nil {
+			return "", false
+		}
 		waited = max(waited, 0) + pause
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"cx/lib/appserver"
 	"cx/lib/fault"
+	"cx/lib/local"
 	"cx/lib/notify"
 	"cx/lib/record"
 	"cx/lib/source"
@@ -25,29 +26,38 @@ type monitor struct {
 	lookout
 	all     bool
 	named   map[string]bool
+	calls   *callWatch
 	hooks   <-chan struct{} // the hook's store has changed
 	stirred notify.Flag     // the files have changed
-	news    notify.Flag     // the findings have changed
-	cutOff  bool            // a server is there, and the last try to ask it failed
-	failing bool            // the failure at hand has been reported
+	urgent  chan errand
+	news    notify.Flag // the findings have changed
+	cutOff  bool        // a server is there, and the last try to ask it failed
 
 	mu       sync.Mutex
 	findings map[string]finding
 	troubles []error
+	failing  bool // the failure at hand has been reported
 }
 
-func newMonitor(ctx context.Context, a attentive, watch source.Watch) (*monitor, error) {
+// An errand asks for a look at a thread. Its channel is closed after that.
+type errand struct {
+	id   string
+	done chan struct{}
+}
+
+// newMonitor finds what the shared server and the hook know to be pending.
+func newMonitor(ctx context.Context, files *local.Source, watch source.Watch) (*monitor, error) {
 	m := &monitor{
-		lookout: lookout{dir: a.dir, files: a.Source},
-		all:     watch.All, named: map[string]bool{}, findings: map[string]finding{},
-		stirred: notify.NewFlag(), news: notify.NewFlag(),
+		lookout: lookout{files: files}, calls: newCallWatch(files),
+		all: watch.All, named: map[string]bool{}, findings: map[string]finding{},
+		stirred: notify.NewFlag(), urgent: make(chan errand), news: notify.NewFlag(),
 	}
 	for _, id := range watch.IDs {
 		m.named[id] = true
 	}
 	if !watch.Once {
 		var err error
-		if m.hooks, err = notify.Changes(ctx, askedLog(a.dir).Path); err != nil {
+		if m.hooks, err = notify.Changes(ctx, askedLog(files.Home).Path); err != nil {
 			return nil, err
 		}
 	}
@@ -57,43 +67,29 @@ func newMonitor(ctx context.Context, a attentive, watch source.Watch) (*monitor,
 	return m, nil
 }
 
+// alarms are the monitor's timers. One that is not set is nil.
+type alarms struct {
+	retry <-chan time.Time // try the server again
+	room  <-chan time.Time // see if it can write again
+	calls <-chan time.Time // look for calls that ask the user
+}
+
+// set sets an alarm if that is wanted, and not yet done.
+func set(alarm *<-chan time.Time, wanted bool, after time.Duration) {
+	if wanted && *alarm == nil {
+		*alarm = time.After(after)
+	}
+}
+
 func (m *monitor) run(ctx context.Context) {
-	const pause = time.Second
 	defer m.hangUp()
-	var room <-chan time.Time // when to see if the server can write again
-	for {
-		if room == nil && len(m.found(isUnwritten)) > 0 {
-			room = time.After(5 * pause)
+	for due := new(alarms); ctx.Err() == nil; {
+		set(&due.retry, m.cutOff, time.Second)
+		set(&due.room, len(m.found(isUnwritten)) > 0, 5*time.Second)
+		err := errors.Join(m.next(ctx, due), m.review(ctx, nil))
+		if m.desk == nil && due.retry != nil && err == nil {
+			continue // only a retry can show that the server is back, or gone
 		}
-		var events <-chan appserver.Message
-		var retry <-chan time.Time
-		stirred := m.stirred
-		if m.desk != nil {
-			events = m.desk.client.Events()
-		} else if m.cutOff {
-			retry, stirred = time.After(pause), nil
-		}
-		var err error
-		select {
-		case <-ctx.Done():
-			return
-		case <-m.hooks:
-			err = errors.Join(m.reconnect(ctx), m.reviewHooks(ctx))
-		case <-stirred:
-			err = errors.Join(m.reconnect(ctx), m.review(ctx, m.found(isHooked)))
-		case <-room:
-			room, err = nil, m.review(ctx, m.found(isUnwritten))
-		case <-retry:
-			err = errors.Join(m.reconnect(ctx), m.reviewHooks(ctx))
-		case event, open := <-events:
-			if open {
-				m.desk.absorb(ctx, event)
-			} else {
-				m.hangUp()
-				err = m.reconnect(ctx)
-			}
-		}
-		err = errors.Join(err, m.review(ctx, nil))
 		// A server on its way out may fail in any way, so only a second failure is news.
 		second := m.cutOff
 		m.cutOff = errors.Is(err, fault.Unreachable)
@@ -101,6 +97,62 @@ func (m *monitor) run(ctx context.Context) {
 			m.report(err)
 		}
 	}
+}
+
+// next waits for one thing to do, and does it.
+func (m *monitor) next(ctx context.Context, due *alarms) (err error) {
+	var events <-chan appserver.Message
+	if m.desk != nil {
+		events = m.desk.client.Events()
+	}
+	select {
+	case <-ctx.Done():
+	case <-m.hooks:
+		return errors.Join(m.reconnect(ctx), m.reviewHooks(ctx))
+	case <-due.retry:
+		due.retry = nil
+		return errors.Join(m.reconnect(ctx), m.reviewHooks(ctx))
+	case <-m.stirred:
+		set(&due.calls, len(m.calls.threads()) > 0, ripening)
+		if !m.cutOff {
+			err = m.reconnect(ctx)
+		}
+		return errors.Join(err, m.review(ctx, m.found(isPrivate)))
+	case <-due.calls:
+		asking, unripe := m.calls.sweep(ctx)
+		due.calls = nil
+		set(&due.calls, unripe, ripening)
+		return m.review(ctx, slices.DeleteFunc(asking, func(id string) bool { return m.finding(id).waiting }))
+	case errand := <-m.urgent:
+		defer close(errand.done)
+		return m.review(ctx, []string{errand.id})
+	case <-due.room:
+		due.room = nil
+		return m.review(ctx, m.found(isUnwritten))
+	case event, open := <-events:
+		if !open {
+			m.hangUp()
+			return m.reconnect(ctx)
+		}
+		m.desk.absorb(ctx, event)
+	}
+	return nil
+}
+
+// opening returns the finding of a thread that was running before the watch began.
+func (m *monitor) opening(ctx context.Context, id string) finding {
+	if found := m.finding(id); found.waiting {
+		return found
+	}
+	if _, ripe := m.calls.asks(ctx, id); ripe {
+		done := make(chan struct{})
+		select {
+		case m.urgent <- errand{id, done}:
+			<-done
+		case <-ctx.Done():
+		}
+	}
+	return m.finding(id)
 }
 
 // reconnect opens a link if there is none, and finds what is pending already.
@@ -111,7 +163,7 @@ func (m *monitor) reconnect(ctx context.Context) error {
 	if err := m.connect(ctx); err != nil {
 		return err
 	}
-	suspects := m.found(func(f finding) bool { return !f.hooked })
+	suspects := m.found(func(f finding) bool { return !f.private })
 	if m.desk != nil {
 		running, err := m.running(ctx)
 		if err != nil {
@@ -139,11 +191,11 @@ func (m *monitor) running(ctx context.Context) (ids []string, err error) {
 }
 
 func (m *monitor) reviewHooks(ctx context.Context) error {
-	requests, err := askedLog(m.dir).All()
+	requests, err := askedLog(m.files.Home).All()
 	if err != nil {
 		return err
 	}
-	ids := m.found(isHooked)
+	ids := m.found(isPrivate)
 	for _, request := range requests {
 		ids = append(ids, request.Thread)
 	}
@@ -151,21 +203,20 @@ func (m *monitor) reviewHooks(ctx context.Context) error {
 	return m.review(ctx, slices.Compact(ids))
 }
 
-// review looks at these threads, and at all of which the server has news meanwhile.
-func (m *monitor) review(ctx context.Context, ids []string) error {
-	for {
+// review looks at these threads, and at all of which the server has news meanwhile. A file
+// that cannot be read hides no other thread. A lost link ends it, and the next one makes up for that.
+func (m *monitor) review(ctx context.Context, ids []string) (err error) {
+	for ; !errors.Is(err, fault.Unreachable); ids = ids[1:] {
 		if len(ids) == 0 && m.desk != nil {
 			ids = slices.Collect(maps.Keys(m.desk.stale))
 			clear(m.desk.stale)
 		}
 		if len(ids) == 0 {
-			return nil
+			break
 		}
-		if err := m.update(ctx, ids[0]); err != nil {
-			return err
-		}
-		ids = ids[1:]
+		err = errors.Join(err, m.update(ctx, ids[0]))
 	}
+	return err
 }
 
 func (m *monitor) update(ctx context.Context, id string) error {
@@ -209,7 +260,7 @@ func (m *monitor) watchedAncestor(ctx context.Context, id string) string {
 	return ""
 }
 
-func isHooked(f finding) bool    { return f.hooked }
+func isPrivate(f finding) bool   { return f.private }
 func isUnwritten(f finding) bool { return f.unwritten }
 
 // found lists the threads whose finding passes a test.

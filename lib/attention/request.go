@@ -1,7 +1,7 @@
 // Package attention finds the requests that block a thread until the user
-// answers: approvals, questions and MCP elicitations. Codex writes none of them
-// to a thread's file, so they come from the server that runs the thread or, if
-// nobody else can reach that server, from the PermissionRequest hook.
+// answers: approvals, questions and MCP elicitations. They come from the server
+// that runs the thread. If nobody else can reach that server, they come from the
+// PermissionRequest hook, and from the calls that stand open in the thread's file.
 //
 // Only [Answer] answers. All else subscribes to a thread just while it is
 // blocked, and so neither loads a thread nor keeps one loaded.
@@ -149,21 +149,6 @@ func labels(question appserver.Question) (labels []string) {
 	return labels
 }
 
-// Only the reply to a resume holds the items of a turn that are still in progress.
-const resumeWithTurn appserver.Method[resumeWithTurnParams, resumeWithTurnResult] = "thread/resume"
-
-type resumeWithTurnParams struct {
-	appserver.ThreadResumeParams
-	Page struct {
-		Limit     int    `json:"limit"`
-		ItemsView string `json:"itemsView"`
-	} `json:"initialTurnsPage"`
-}
-
-type resumeWithTurnResult struct {
-	Page appserver.Page[appserver.Turn] `json:"initialTurnsPage"`
-}
-
 // findFiles leaves an edit without files if the server will not name them.
 // The request is still worth showing.
 func (r *Request) findFiles(ctx context.Context, client *appserver.Client) {
@@ -171,9 +156,13 @@ func (r *Request) findFiles(ctx context.Context, client *appserver.Client) {
 		return
 	}
 	r.files = []string{}
-	ask := resumeWithTurnParams{ThreadResumeParams: appserver.ThreadResumeParams{ThreadID: r.ThreadID, ExcludeTurns: true}}
+	// Only the reply to a resume holds the items of a turn that are still in progress.
+	ask := appserver.ResumeWithTurnsParams{ThreadResumeParams: appserver.ThreadResumeParams{ThreadID: r.ThreadID, ExcludeTurns: true}}
 	ask.Page.Limit, ask.Page.ItemsView = 1, appserver.ViewFull
-	resumed, _ := resumeWithTurn.Call(ctx, client, ask)
+	resumed, err := appserver.ThreadResumeWithTurns.Call(ctx, client, ask)
+	if err != nil || resumed.Page == nil {
+		return
+	}
 	for _, turn := range resumed.Page.Data {
 		for _, item := range turn.Items {
 			if item.ID == r.ItemID {

@@ -1,32 +1,36 @@
 package attention
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 
+	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/local"
 	"cx/lib/record"
 	"cx/lib/source"
 )
 
-// Wrap adds to the source of a home's files what they lack: approvals, and the
+// Source adds to the source of a home's files what they lack: approvals, and the
 // status "waiting". It does no work for a thread that is not running.
-func Wrap(files source.Source, dir home.Dir) source.Source { return attentive{files, dir} }
+func Source(files *local.Source) source.Source { return attentive{files} }
 
-type attentive struct {
-	source.Source
-	dir home.Dir
-}
+// Wrap is [Source].
+func Wrap(files *local.Source, _ home.Dir) source.Source { return Source(files) }
+
+type attentive struct{ *local.Source }
 
 // A glance looks at any number of threads over one link, which it opens on demand.
 type glance struct {
 	lookout
-	tried bool
-	err   error
+	tried  bool
+	cutOff error // why there is no link to a server that runs
 }
 
-func (a attentive) glance() *glance { return &glance{lookout: lookout{dir: a.dir, files: a.Source}} }
+func (a attentive) glance() *glance { return &glance{lookout: lookout{files: a.Source}} }
 
 // refine turns running into waiting or crashed where that is true. A look that fails leaves
 // what the files prove, and says so in reason.
@@ -35,15 +39,15 @@ func (g *glance) refine(ctx context.Context, id string, status *record.Activity,
 		return nil
 	}
 	if !g.tried {
-		g.tried, g.err = true, g.connect(ctx)
+		g.tried, g.cutOff = true, g.connect(ctx)
 	}
 	found, err := g.look(ctx, id)
-	if err != nil {
-		g.err = err
+	if errors.Is(err, fault.Unreachable) {
+		g.cutOff = err
 	}
 	*status = found.activity(found.deadTurn)
-	if *status == record.Running && g.err != nil {
-		*reason = g.err.Error()
+	if err = cmp.Or(err, g.cutOff); *status == record.Running && err != nil {
+		*reason = err.Error()
 	}
 	return found.approvals
 }
@@ -75,10 +79,10 @@ func (a attentive) Threads(ctx context.Context, filter source.Filter) iter.Seq2[
 
 // doubt keeps a failed look from passing for an empty list of waiting threads.
 func (g *glance) doubt(thread *record.Thread) error {
-	if thread.Status != record.Running {
+	if thread.Status != record.Running || thread.Reason == "" {
 		return nil
 	}
-	return g.err
+	return cmp.Or(g.cutOff, errors.New(thread.Reason))
 }
 
 func (a attentive) Describe(ctx context.Context, id string) (*record.Thread, error) {
