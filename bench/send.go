@@ -60,7 +60,12 @@ func benchSend(b *bench) error {
 	); err != nil {
 		return err
 	}
-	return b.compare("one send, with 100,000 messages in the journal", 4, ours(), peer())
+	keys := 0
+	keyed := sender("cx-send", func(thread string) []string { // only a given key has to be looked up
+		keys++
+		return []string{"cx-send", thread, "hello", "--key", fmt.Sprint("rule:night:retry:new", keys)}
+	})
+	return b.compare("one send, with 100,000 messages in the journal", 4, keyed, peer())
 }
 
 func stalledThread(b *bench, server *codextest.Server) (string, error) {
@@ -74,24 +79,54 @@ func stalledThread(b *bench, server *codextest.Server) (string, error) {
 	return thread.ID, b.Model.Await(b.ctx, thread.ID)
 }
 
-// fillJournal adds the three lines that each answered message leaves among the
-// keys, which are all that a send reads. Through the journal that would take minutes.
+// fillJournal writes what a year of answered messages to 1,000 threads leaves in
+// every part of the journal. Through the journal itself that would take minutes.
 func fillJournal(b *bench, messages int) error {
+	type mention struct {
+		Key     string    `json:"key"`
+		Attempt int       `json:"attempt,omitempty"`
+		Time    time.Time `json:"time,omitzero"`
+		Text    string    `json:"text,omitempty"`
+	}
+	index := func(name string) store.Store[mention] {
+		return store.Store[mention]{Dir: b.Dir.State("journal", name), Format: 1}
+	}
 	keys := store.Store[journal.Entry]{Dir: b.Dir.State("journal", "keys"), Format: 1}
-	shards := map[store.Log[journal.Entry]][]journal.Entry{}
+	entries, mentions := backlog[journal.Entry]{}, backlog[mention]{}
+	const year, threads, atOnce = 365 * 24 * time.Hour, 1000, 20_000
+	text, start := strings.Repeat("word ", 60), time.Now().UTC().Add(-year)
 	for i := range messages {
-		const id = "01a2d5f8-a7dd-7f60-8674-d516e1ff2170"
-		now := time.Now().UTC()
+		id, sent := fmt.Sprintf("01a2d5f8-a7dd-7f60-8674-%012d", i*threads/messages), start.Add(year/time.Duration(messages)*time.Duration(i))
 		e := journal.Entry{
-			Key: fmt.Sprint("rule:night:retry:", i), Thread: id, Digest: id, Preview: strings.Repeat("word ", 16),
-			Created: now, Updated: now, Sent: now, Attempt: 1, Cursor: id, Route: journal.Steer, Turn: id, LastChance: id,
+			Key: fmt.Sprint("rule:night:retry:", i), Thread: id, Digest: id, Preview: record.Preview(text), Labels: []string{"night"},
+			Created: sent, Updated: sent, Sent: sent, Attempt: 1, Cursor: id, Route: journal.Steer, Turn: id, LastChance: id,
 		}
-		for _, e.State = range []record.Delivery{record.Unproven, record.Accepted, record.Answered} {
-			shards[keys.Shard(e.Key)] = append(shards[keys.Shard(e.Key)], e)
+		for _, e.State = range []record.Delivery{record.Unproven, record.Accepted, record.Delivered, record.Answered} {
+			entries.add(keys.Shard(e.Key), e)
+			mentions.add(index("changes").Log("all"), mention{Key: e.Key})
+		}
+		mentions.add(index("threads").Log(id), mention{e.Key, 1, sent, text})
+		mentions.add(index("labels").Log("night"), mention{e.Key, 1, sent, ""})
+		mentions.add(index("open").Log(id), mention{e.Key, 1, sent, ""})
+		mentions.add(index("answers").Shard(e.Key), mention{Key: e.Key, Text: text})
+		if (i+1)%atOnce == 0 || i+1 == messages {
+			if err := errors.Join(entries.write(b), mentions.write(b)); err != nil {
+				return err
+			}
 		}
 	}
-	for shard, entries := range shards {
-		if err := shard.Append(b.ctx, entries...); err != nil {
+	return nil
+}
+
+// A backlog holds the lines that are yet to be added to logs.
+type backlog[T any] map[store.Log[T]][]T
+
+func (l backlog[T]) add(log store.Log[T], line T) { l[log] = append(l[log], line) }
+
+func (l backlog[T]) write(b *bench) error {
+	defer clear(l)
+	for log, lines := range l {
+		if err := log.Note(b.ctx, func() ([]T, error) { return lines, nil }); err != nil {
 			return err
 		}
 	}
