@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"cx/lib/appserver"
 	"cx/lib/codextest"
@@ -35,12 +37,18 @@ func exactlyOnce(t *testing.T, seed uint64, messages int) {
 		t.Fatal(err)
 	}
 	const roundSize = 100 // each round has a new home, since every model step resends a whole thread
-	var total tally
+	total := tally{routes: map[string]int{}}
+	var rounds errgroup.Group
+	rounds.SetLimit(runtime.GOMAXPROCS(0) + 1) // a round waits for more than half of its time
 	for first := 0; first < messages && !t.Failed(); first += roundSize {
-		t.Run(strconv.Itoa(first), func(t *testing.T) {
-			newOrdeal(t, seed, first, &total).run(min(roundSize, messages-first))
+		rounds.Go(func() error {
+			t.Run(strconv.Itoa(first), func(t *testing.T) {
+				newOrdeal(t, seed, first, &total).run(min(roundSize, messages-first))
+			})
+			return nil
 		})
 	}
+	_ = rounds.Wait() // a round fails through its test
 	t.Logf("seed %d: %d messages, %d senders killed, %d links struck, %d full disks, %d interrupts, %d server kills, %d unknown and %d dropped receipts; routes %v",
 		seed, messages, total.killed.Load(), total.struck.Load(), total.full.Load(), total.interrupts.Load(), total.restarts.Load(),
 		total.unknown.Load(), total.dropped.Load(), total.routes)
@@ -51,7 +59,9 @@ func exactlyOnce(t *testing.T, seed uint64, messages int) {
 
 type tally struct {
 	killed, struck, full, interrupts, restarts, unknown, dropped atomic.Int64
-	routes                                                       map[string]int
+
+	counting sync.Mutex
+	routes   map[string]int
 }
 
 // An ordeal is one round.
@@ -290,11 +300,10 @@ func (o *ordeal) count(messages int) {
 			o.Errorf("message %s landed %d times:\n%s", key, len(landed[key]), o.story(key, landed[key]))
 		}
 	}
-	if o.routes == nil {
-		o.routes = map[string]int{}
-	}
-	homes := map[string]bool{}
-	for line := range bytes.Lines(o.send(mishap{}, "--log")) {
+	homes, receipts := map[string]bool{}, o.send(mishap{}, "--log")
+	o.counting.Lock()
+	defer o.counting.Unlock()
+	for line := range bytes.Lines(receipts) {
 		homes[gjson.GetBytes(line, "thread").Str] = true
 		if marker.Match(line) {
 			o.routes[gjson.GetBytes(line, "route").Str]++
