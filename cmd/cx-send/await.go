@@ -17,7 +17,7 @@ import (
 // mustWait reports whether the message may yet come as far as the request asks.
 func (p *parcel) mustWait() bool {
 	e := p.entry
-	if p.DryRun || e.Thread == "" || e.Settled() || e.Unprovable && e.State == record.Unproven || p.meets(e) {
+	if p.DryRun || e.Thread == "" || e.Settled() || e.Undecidable() || p.meets(e) {
 		return false
 	}
 	return p.wait != record.Accepted || p.timeout > 0

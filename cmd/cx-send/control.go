@@ -77,14 +77,11 @@ func (s *sender) interrupt(ctx context.Context, r *request) (*record.Status, err
 // awaitOwnTurns waits until the history shows the turn of the latest message,
 // so that an interrupt right after a send cannot miss that turn.
 func (s *sender) awaitOwnTurns(ctx context.Context, r *request) error {
-	entries, err := s.Journal.Unsettled(ctx, r.target.String())
-	if err != nil || len(entries) == 0 {
-		return err
-	}
-	if e := entries[len(entries)-1]; e.State == record.Accepted && e.Route != journal.Steer && e.Route != journal.Hook {
+	e, err := s.Journal.Latest(r.target.String())
+	if e != nil && e.State == record.Accepted && e.Route != journal.Steer && e.Route != journal.Hook {
 		s.awaitArrival(ctx, e, 2*time.Second)
 	}
-	return nil
+	return err
 }
 
 // statusAfter returns the status once it shows that a turn has ended. After a

@@ -188,7 +188,7 @@ func (p *parcel) verdict() error {
 		return errNotSent.Errorf("not sent: %s", e.Reason)
 	case e.State == record.Dropped:
 		return errDropped.Errorf("dropped: %s; send it again with --key %s", e.Reason, record.ShellWord(e.Key))
-	case e.State == record.Unproven && e.Unprovable:
+	case e.Undecidable():
 		return fault.Unknown.Errorf("outcome unknown: %s; decide with --settle and --key %s", e.Reason, record.ShellWord(e.Key))
 	case e.State == record.Unproven:
 		return fault.Unknown.Errorf("outcome unknown: %s; it is safe to retry with --key %s", e.Reason, record.ShellWord(e.Key))

@@ -10,11 +10,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"cx/lib/address"
+	"cx/lib/fault"
 	"cx/lib/home"
 	"cx/lib/hosts"
 	"cx/lib/ident"
@@ -45,20 +49,44 @@ func (c *Courier) Close() { c.Servers.Close() }
 func Digest(text string) string { return ident.Digest(32, strings.TrimSpace(text)) }
 
 // Refresh brings entries up to date, in place and in the journal. It reads each
-// thread once. Entries of a thread that cannot be read stay as they are.
+// thread once. Entries of a thread that cannot be read keep their state.
 func (c *Courier) Refresh(ctx context.Context, entries ...*journal.Entry) error {
+	return eachThread(entries, func(entries []*journal.Entry) error { return c.refresh(ctx, entries) })
+}
+
+// Survey is [Courier.Refresh] for a listing, in which a thread that is gone is no
+// failure. The receipts of its messages say so.
+func (c *Courier) Survey(ctx context.Context, entries ...*journal.Entry) error {
+	return eachThread(entries, func(entries []*journal.Entry) error {
+		if err := c.refresh(ctx, entries); entries[0].Orphaned == "" || !errors.Is(err, fault.NotFound) {
+			return err
+		}
+		return nil
+	})
+}
+
+// eachThread gives look the open entries of each thread. Threads are looked at
+// side by side, since a proof of absence mostly waits.
+func eachThread(entries []*journal.Entry, look func([]*journal.Entry) error) error {
+	const atOnce = 16
 	byThread := map[string][]*journal.Entry{}
 	for _, e := range entries {
 		if isOpen(e) {
 			byThread[e.Thread] = append(byThread[e.Thread], e)
 		}
 	}
-	var failures []error
-	for thread, entries := range byThread {
-		if err := c.refresh(ctx, entries); err != nil {
-			failures = append(failures, fmt.Errorf("look for proof in %s: %w", thread, err))
-		}
+	var looks errgroup.Group
+	looks.SetLimit(atOnce)
+	failures := make([]error, len(byThread))
+	for i, thread := range slices.Sorted(maps.Keys(byThread)) {
+		looks.Go(func() error {
+			if err := look(byThread[thread]); err != nil {
+				failures[i] = fmt.Errorf("look for proof in %s: %w", thread, err)
+			}
+			return nil
+		})
 	}
+	_ = looks.Wait() // it would give only the first failure
 	return errors.Join(failures...)
 }
 
@@ -114,35 +142,43 @@ func (c *Courier) RefreshHeld(ctx context.Context, e *journal.Entry) error {
 	return t.investigate(ctx, []*journal.Entry{e})
 }
 
-// Glance is the part of [Courier.Refresh] that only reads the history of one
-// thread. It finds the messages that arrived, and asks no server about the rest.
+// Glance is the part of [Courier.Refresh] that only reads histories. It finds the
+// messages that arrived, and asks no server about the rest.
 func (c *Courier) Glance(ctx context.Context, entries ...*journal.Entry) error {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e *journal.Entry) bool { return !isOpen(e) })
-	if len(entries) == 0 {
-		return nil
-	}
-	_, _, err := c.glance(ctx, entries)
-	return err
+	return eachThread(entries, func(entries []*journal.Entry) error {
+		_, _, err := c.glance(ctx, entries)
+		return err
+	})
 }
 
-func (c *Courier) glance(ctx context.Context, entries []*journal.Entry) (*thread, *history, error) {
-	t, err := c.open(entries[0].Thread)
-	if err != nil {
-		return nil, nil, err
-	}
-	h, err := t.read(ctx, earliest(entries).Cursor, entries)
-	if err != nil {
-		return nil, nil, err
+// glance looks for entries of one thread in its history.
+func (c *Courier) glance(ctx context.Context, entries []*journal.Entry) (t *thread, h *history, err error) {
+	if t, err = c.open(entries[0].Thread); err == nil {
+		h, err = t.read(ctx, earliest(entries).Cursor, entries)
 	}
 	for _, e := range entries {
-		t.noteArrival(ctx, e, h)
+		if errors.Is(err, fault.NotFound) {
+			c.noteOrphaned(ctx, e, "its thread is gone: "+err.Error())
+		} else if err == nil {
+			c.noteOrphaned(ctx, e, "")
+			t.noteArrival(ctx, e, h)
+		}
 	}
-	return t, h, nil
+	return t, h, err
 }
 
-func earliest(entries []*journal.Entry) *journal.Entry {
-	return slices.MinFunc(entries, func(a, b *journal.Entry) int { return a.Sent.Compare(b.Sent) })
+func (c *Courier) noteOrphaned(ctx context.Context, e *journal.Entry, why string) {
+	if (e.Orphaned == "") != (why == "") {
+		c.Learn(ctx, e, func(e *journal.Entry) bool {
+			e.Orphaned = why
+			return true
+		})
+	}
 }
+
+func bySent(a, b *journal.Entry) int { return a.Sent.Compare(b.Sent) }
+
+func earliest(entries []*journal.Entry) *journal.Entry { return slices.MinFunc(entries, bySent) }
 
 func inHistory(e *journal.Entry) bool { return e.Thread != "" && e.Route != journal.Inbox }
 

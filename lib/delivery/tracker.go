@@ -68,20 +68,25 @@ func (t *Tracker) Changed(ctx context.Context) (receipts []*record.Receipt, err 
 		return e.Thread == "" || !t.watched(e.Thread) || t.told[e.Key] == stageOf(e)
 	})
 	t.forget() // only now has the feed repeated all that the tracker wrote itself
+	var unknown, others []*journal.Entry
 	for _, e := range changed {
 		// A sender writes "unknown" before it sends, which is news only if it dies.
-		if gone, failure := t.courier.awaitSender(ctx, e); !gone {
+		gone, failure := t.courier.awaitSender(ctx, e)
+		switch {
+		case !gone:
 			err = errors.Join(err, failure)
 			t.keep(e)
 			continue
+		case e.State == record.Unproven:
+			unknown = append(unknown, e)
+		case e.Orphaned == "":
+			others = append(others, e)
 		}
 		receipts = t.tell(receipts, e)
-		// The history may have been quicker than the journal.
-		if e.State == record.Unproven {
-			err = errors.Join(err, t.courier.Refresh(ctx, e))
-		} else {
-			err = errors.Join(err, t.courier.Glance(ctx, e))
-		}
+	}
+	// The history may have been quicker than the journal.
+	err = errors.Join(err, t.courier.Survey(ctx, unknown...), t.courier.Glance(ctx, others...))
+	for _, e := range slices.Concat(unknown, others) {
 		receipts = t.tell(receipts, e)
 	}
 	if !t.started {
@@ -92,33 +97,38 @@ func (t *Tracker) Changed(ctx context.Context) (receipts []*record.Receipt, err 
 	return receipts, err
 }
 
-func (t *Tracker) catchUp(ctx context.Context) (receipts []*record.Receipt, err error) {
+func (t *Tracker) catchUp(ctx context.Context) ([]*record.Receipt, error) {
 	threads, err := t.courier.Journal.UnsettledThreads()
-	for _, thread := range slices.DeleteFunc(threads, func(thread string) bool { return !t.watched(thread) }) {
+	threads = slices.DeleteFunc(threads, func(thread string) bool { return !t.watched(thread) })
+	for _, thread := range threads {
 		entries, failure := t.courier.Journal.Unsettled(ctx, thread)
+		err = errors.Join(err, failure)
 		for _, e := range entries {
 			if t.open[thread][e.Key] == nil {
 				t.told[e.Key] = stageOf(e)
 				t.keep(e)
 			}
 		}
-		more, unseen := t.check(ctx, thread)
-		receipts, err = append(receipts, more...), errors.Join(err, failure, unseen)
 	}
-	return receipts, err
+	receipts, unseen := t.check(ctx, threads)
+	return receipts, errors.Join(err, unseen)
 }
 
-// Check returns the receipts that a thread's history has news of. For a thread
-// with no unsettled message it does no work.
-func (t *Tracker) Check(ctx context.Context, thread string) ([]*record.Receipt, error) {
+// Check returns the receipts that the histories of threads have news of. For a
+// thread with no unsettled message it does no work.
+func (t *Tracker) Check(ctx context.Context, threads ...string) ([]*record.Receipt, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.check(ctx, thread)
+	return t.check(ctx, threads)
 }
 
-func (t *Tracker) check(ctx context.Context, thread string) (receipts []*record.Receipt, err error) {
-	entries := slices.SortedFunc(maps.Values(t.open[thread]), func(a, b *journal.Entry) int { return a.Sent.Compare(b.Sent) })
-	err = t.courier.Refresh(ctx, entries...)
+func (t *Tracker) check(ctx context.Context, threads []string) (receipts []*record.Receipt, err error) {
+	var entries []*journal.Entry
+	for _, thread := range threads {
+		entries = slices.AppendSeq(entries, maps.Values(t.open[thread]))
+	}
+	slices.SortFunc(entries, bySent)
+	err = t.courier.Survey(ctx, entries...)
 	for _, e := range entries {
 		if _, known := t.told[e.Key]; known || e.State != record.Unproven {
 			receipts = t.tell(receipts, e)
@@ -134,7 +144,7 @@ func (t *Tracker) tell(receipts []*record.Receipt, e *journal.Entry) []*record.R
 		return receipts
 	}
 	t.told[e.Key] = stageOf(e)
-	if !isOpen(e) {
+	if !worthTracking(e) {
 		t.closed = append(t.closed, telling{e.Key, stageOf(e)})
 	}
 	_ = t.courier.Journal.LoadAnswers(e) // the state is worth telling without the answer
@@ -143,7 +153,7 @@ func (t *Tracker) tell(receipts []*record.Receipt, e *journal.Entry) []*record.R
 
 func (t *Tracker) keep(e *journal.Entry) {
 	switch {
-	case !isOpen(e):
+	case !worthTracking(e):
 		delete(t.open[e.Thread], e.Key)
 		if len(t.open[e.Thread]) == 0 {
 			delete(t.open, e.Thread)
@@ -154,6 +164,9 @@ func (t *Tracker) keep(e *journal.Entry) {
 		t.open[e.Thread][e.Key] = e
 	}
 }
+
+// worthTracking leaves out an undecidable message, for which ever more of the history would be read.
+func worthTracking(e *journal.Entry) bool { return isOpen(e) && !e.Undecidable() }
 
 func (t *Tracker) forget() {
 	surplus := max(0, len(t.closed)-remembered)

@@ -41,6 +41,8 @@ type Entry struct {
 	LastChance string `json:"last_chance,omitempty"`
 	// Unprovable is set once it is clear that an unknown state will stay so.
 	Unprovable bool `json:"unprovable,omitempty"`
+	// Orphaned says why the thread was not found at the last look, as after it was deleted.
+	Orphaned string `json:"orphaned,omitempty"`
 	// TextDigest stands in for the key where Codex stores no client id.
 	TextDigest string `json:"text_digest,omitempty"`
 
@@ -52,8 +54,7 @@ type Entry struct {
 	Note    string           `json:"note,omitempty"`  // why the user settled it
 
 	// Text is the message as it was sent. It is stored with the thread, not with
-	// each change of state, so only [Journal.Thread], [Journal.Inbox] and
-	// [Journal.LoadText] give it.
+	// each change of state, so only [Journal.Inbox] and [Journal.LoadText] give it.
 	Text string `json:"-"`
 	// Answer is stored apart for the same reason: see [Journal.LoadAnswers].
 	Answer string `json:"-"`
@@ -74,6 +75,9 @@ func (e *Entry) Settled() bool {
 	return e.Resendable() || e.State == record.Answered || e.Outcome != "" || e.Note != ""
 }
 
+// Undecidable reports whether only the user can settle the message.
+func (e *Entry) Undecidable() bool { return e.State == record.Unproven && e.Unprovable }
+
 func (e *Entry) forHook() bool {
 	waiting := e.State == record.Queued || e.State == record.Unproven && !e.Unprovable
 	return waiting && e.Mode == "auto" && (e.Route == Queue || e.Route == Hook) && e.LastChance == ""
@@ -83,6 +87,7 @@ func (e *Entry) forHook() bool {
 func (e *Entry) Receipt() *record.Receipt {
 	return &record.Receipt{
 		Key: e.Key, Thread: e.Thread, Time: e.Updated, State: e.State, Route: string(e.Route),
-		Turn: e.Turn, Outcome: e.Outcome, Reason: e.Reason, Answer: cmp.Or(e.Answer, e.Reply), Note: e.Note, Preview: e.Preview,
+		Turn: e.Turn, Outcome: e.Outcome, Reason: cmp.Or(e.Orphaned, e.Reason),
+		Answer: cmp.Or(e.Answer, e.Reply), Note: e.Note, Preview: e.Preview,
 	}
 }

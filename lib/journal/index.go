@@ -60,13 +60,39 @@ func note(ctx context.Context, log store.Log[mention], m mention) error {
 	return log.Note(ctx, func() ([]mention, error) { return []mention{m}, nil })
 }
 
-// Thread returns the entries of a thread with their texts, oldest first.
+// A bareMention is a mention that is read without its text.
+type bareMention struct {
+	Key string `json:"key"`
+}
+
+func (j Journal) keysOfThread(thread string) store.Log[bareMention] {
+	return store.Log[bareMention](j.indexOf(byThread).Log(thread))
+}
+
+// Thread returns the entries of a thread, oldest first.
 func (j Journal) Thread(thread string) ([]*Entry, error) {
-	mentions, err := j.indexOf(byThread).Log(thread).All()
+	bare, err := j.keysOfThread(thread).All()
 	if err != nil {
 		return nil, err
 	}
+	mentions := make([]mention, len(bare))
+	for i, m := range bare {
+		mentions[i].Key = m.Key
+	}
 	return j.entriesOf(mentions, func(e *Entry) bool { return e.Thread == thread })
+}
+
+// Latest returns the entry of the message that last set out for a thread, or nil.
+func (j Journal) Latest(thread string) (*Entry, error) {
+	for m, err := range j.keysOfThread(thread).Backward() {
+		if err != nil {
+			return nil, err
+		}
+		if e, err := j.Get(m.Key); err != nil || e != nil && e.Thread == thread {
+			return e, err
+		}
+	}
+	return nil, nil
 }
 
 // LoadText fills in the text of an entry.
@@ -109,10 +135,11 @@ func (j Journal) UnsettledThreads() ([]string, error) {
 }
 
 // Unsettled returns the entries of a thread whose state its history may yet
-// change, oldest first. Those in its inbox are not among them.
+// change, oldest first. Those in its inbox are not among them, nor the
+// undecidable and the orphaned, which would stay for ever.
 func (j Journal) Unsettled(ctx context.Context, thread string) ([]*Entry, error) {
 	return j.pending(ctx, j.indexOf(open).Log(thread), func(e *Entry) bool {
-		return e.Thread == thread && e.Route != Inbox && !e.Settled()
+		return e.Thread == thread && e.Route != Inbox && !e.Settled() && !e.Undecidable() && e.Orphaned == ""
 	})
 }
 
