@@ -38,7 +38,7 @@ func unsafe(r rune) bool {
 
 // OneLine returns text made safe and put on one line.
 func OneLine(text string) string {
-	return strings.NewReplacer("\n", " ", "\t", " ").Replace(Safe(strings.TrimSpace(text)))
+	return strings.ReplaceAll(strings.ReplaceAll(Safe(strings.TrimSpace(text)), "\n", " "), "\t", " ")
 }
 
 // Fit cuts a line to at most width columns.

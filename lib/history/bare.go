@@ -10,27 +10,15 @@ import (
 
 // Until September 2025 a file held bare response items, with no events, turns or times.
 
-// bodyOf returns the response item of an entry in a file of any age.
-func bodyOf(e *rollout.Entry) rollout.Value {
-	if e.Payload.Present() {
-		return e.Payload
-	}
-	return e.Top
-}
-
 // bareEntry decodes an entry that has no payload.
 func (d *decoder) bareEntry(e *rollout.Entry) {
 	switch kind := e.Type(); kind {
 	case "message":
 		d.bareMessage(e)
 	case "reasoning":
-		if text := joinTexts(e.Top.Get("summary"), "\n"); text != "" {
-			d.add(e, &record.Reasoning{Text: text})
-		}
+		d.reasoning(e, joinTexts(e.Top.Get("summary"), "\n"))
 	case "function_call", "local_shell_call", "custom_tool_call", "function_call_output", "custom_tool_call_output":
-		wrapped := *e
-		wrapped.Payload = e.Top
-		d.responseItem(&wrapped)
+		d.responseItem(e.AsPayload())
 	default:
 		if !e.BareHeader() && !e.Top.Get("record_type").Is("state") {
 			d.add(e, other(cmp.Or(kind, "untyped"), ""))

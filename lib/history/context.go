@@ -10,17 +10,21 @@ import (
 
 // contextMessage decodes a message to the model. Most are context that Codex
 // added, or the twins of events; a few tell what no event does.
-func (d *decoder) contextMessage(e *rollout.Entry, paginated bool) {
-	role, content := e.Payload.Get("role"), e.Payload.Get("content")
+func (d *decoder) contextMessage(e *rollout.Entry) {
+	role := e.Payload.Get("role")
+	if role.Is("assistant") {
+		return
+	}
+	content := e.Payload.Get("content")
 	opening := content.View("0", "text")
 	switch {
 	case role.Is("developer") && bytes.HasPrefix(opening, []byte(record.EnvelopeMark)):
 		d.hookPrompt(e, joinTexts(content, "\n"))
-	case role.Is("user") && !paginated && bytes.HasPrefix(opening, []byte("<hook_prompt")):
+	case role.Is("user") && !paginated(e) && bytes.HasPrefix(opening, []byte("<hook_prompt")):
 		if _, text, ok := element(joinTexts(content, "\n"), "<hook_prompt ", ">"); ok {
 			d.hookPrompt(e, unescapeXML.Replace(strings.TrimSuffix(text, "</hook_prompt>")))
 		}
-	case role.Is("user") && !paginated && bytes.HasPrefix(opening, []byte("<user_shell_command")):
+	case role.Is("user") && !paginated(e) && bytes.HasPrefix(opening, []byte("<user_shell_command")):
 		if line, result, ok := element(joinTexts(content, "\n"), "<user_shell_command>\n<command>\n", "\n</command>\n<result>\n"); ok {
 			out := parseOutput(strings.TrimSuffix(result, "\n</result>\n</user_shell_command>"))
 			d.add(e, &record.Command{Command: line, State: record.CommandDone, Exit: out.exit, Result: record.NewResult(out.text, d.Full)})

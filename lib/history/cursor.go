@@ -100,7 +100,7 @@ func (h *History) CursorSince(t time.Time) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for entry, err := range h.last.backward(0, rollout.End, func([]byte) bool { return true }) {
+	for entry, err := range h.last.backward(0, rollout.End, everyLine) {
 		if err != nil {
 			return "", err
 		}
@@ -127,11 +127,8 @@ func (e *RewrittenError) Error() string {
 // Unwrap makes the error a fault.StaleCursor.
 func (*RewrittenError) Unwrap() error { return fault.StaleCursor }
 
-// locate returns the position of a cursor, or the start if it is empty.
+// locate returns the position of a cursor.
 func (h *History) locate(text string) (position, error) {
-	if text == "" {
-		return h.start()
-	}
 	c, ok := parseCursor(text)
 	if !ok {
 		return position{}, fault.StaleCursor.Errorf("%.70q is not a cursor of a local thread; take one from a record", text)
@@ -155,6 +152,12 @@ func (h *History) locate(text string) (position, error) {
 	sum, err := p.sumBefore()
 	if errors.Is(err, io.EOF) || err == nil && sum != c.line {
 		return position{}, h.rewritten(position{})
+	} else if err != nil {
+		return position{}, err
+	}
+	holes, err := p.holesAfter(p.offset)
+	if len(holes) > 0 && holes[0].from < p.offset {
+		return position{}, h.rewritten(position{span: s, offset: holes[0].to})
 	}
 	return p, err
 }

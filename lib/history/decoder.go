@@ -26,8 +26,9 @@ type decoder struct {
 	calls     map[string]*call // by call id
 	sessions  map[string]*call // commands that outlived their call, by session id
 
-	fresh []record.Event // of the line at hand
-	held  []record.Event // see release; nil for one beyond the range
+	damaged bool           // the line at hand is
+	fresh   []record.Event // of that line
+	held    []record.Event // see release; nil for one beyond the range
 }
 
 func newDecoder(h *History, from position, to int64, detail source.Detail, emit Emit) *decoder {
@@ -84,8 +85,8 @@ func (d *decoder) line(e *rollout.Entry, skip int) {
 		}
 		e = rollout.Parse(line)
 	}
-	d.fresh = d.fresh[:0]
-	if e.Damage != "" {
+	d.fresh, d.damaged = d.fresh[:0], e.Damage != ""
+	if d.damaged {
 		d.add(e, &record.Damage{Kind: e.Damage, Path: d.from.Path, Offset: e.Offset, Fixable: true})
 	}
 	for i := range e.Salvaged {
@@ -122,27 +123,30 @@ func (d *decoder) wants(event record.Event) bool {
 	return d.Types.Has(event.Type()) && (d.meta.Parent == "" || !d.meta.Inherited(event.At().Turn))
 }
 
+// needs reports whether an event of this type must be made. Within a damaged line, a cursor counts
+// the events that come before it, whether they were asked for or not.
+func (d *decoder) needs(t record.Type) bool { return d.Types.Has(t) || d.damaged }
+
 // needsWhole reports whether the outline of a long line lacks something that is to be printed.
 func (d *decoder) needsWhole(e *rollout.Entry) bool {
 	const longestPrinted = 1 << 30
 	if e.End-e.Offset > longestPrinted {
 		return false
 	}
-	switch kind := e.Kind(); kind {
+	switch e.Kind() {
 	case "user_message", "agent_message":
 		return e.Payload.Get("message").Abridged()
 	case "function_call", "custom_tool_call":
 		return true // its arguments are JSON or a patch, which cannot be read in part
 	case "function_call_output", "custom_tool_call_output":
-		_, paginated := e.Ordinal()
-		return d.Full && !paginated
+		return d.Full && !paginated(e)
 	case "item_completed":
 		for part := range e.Item.Get("content").Elements() {
 			if part.Get("text").Abridged() {
 				return true
 			}
 		}
-		return d.Full && !e.Item.Get("type").Is("UserMessage")
+		return d.Full && e.ItemKind() != "UserMessage"
 	default:
 		return d.Full && e.Type() == "event_msg"
 	}
@@ -151,9 +155,14 @@ func (d *decoder) needsWhole(e *rollout.Entry) bool {
 // add gives an event its place, but for the cursor.
 func (d *decoder) add(e *rollout.Entry, event record.Event) {
 	place := event.At()
-	place.Thread, place.Time, place.Turn = d.history.Address, e.Time(), e.Payload.Text("turn_id")
-	if place.Turn == "" && d.Types.Has(event.Type()) {
+	place.Thread, place.Time = d.history.Address, e.Time()
+	switch turn := e.Payload.View("turn_id"); {
+	case len(turn) == 0 && d.Types.Has(event.Type()):
 		place.Turn = d.recall(&d.turn)
+	case string(turn) == d.turn.value: // spares a copy
+		place.Turn = d.turn.value
+	default:
+		place.Turn = string(turn)
 	}
 	d.fresh = append(d.fresh, event)
 }

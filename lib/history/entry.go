@@ -16,37 +16,35 @@ import (
 // entry decodes one record.
 func (d *decoder) entry(e *rollout.Entry) {
 	d.turn.learn(e)
-	switch kind := e.Top.Get("type"); {
-	case kind.Is("event_msg"):
+	switch e.Type() {
+	case "event_msg":
 		d.eventMessage(e)
-	case kind.Is("response_item"):
+	case "response_item":
 		d.responseItem(e)
-	case kind.Is("turn_context"):
+	case "turn_context":
 		d.cwd.learn(e)
-	case kind.Is("session_meta"):
+	case "session_meta":
 		d.cwd.learn(e)
 		d.header(e)
-	case kind.Is("inter_agent_communication"):
+	case "inter_agent_communication":
 		d.add(e, agentMail(e.Payload.Text("content")))
-	case bookkeeping[string(kind.View())]:
-	case !e.Payload.Present():
-		d.bareEntry(e)
+	case "token_usage_record", "world_state", "compacted", "inter_agent_communication_metadata",
+		"dynamic_tools_updated", "retained_context", "security_risk_score":
+		// These only serve Codex to resume a thread.
 	default:
-		d.add(e, other(cmp.Or(kind.Text(), "untyped"), e.Payload.Text("text")))
+		if e.Payload.Present() {
+			d.add(e, other(cmp.Or(e.Type(), "untyped"), e.Payload.Text("text")))
+		} else {
+			d.bareEntry(e)
+		}
 	}
 }
 
-// bookkeeping holds the entries that only serve Codex to resume a thread.
-var bookkeeping = map[string]bool{
-	"token_usage_record": true, "world_state": true, "compacted": true, "inter_agent_communication_metadata": true,
-	"dynamic_tools_updated": true, "retained_context": true, "security_risk_score": true,
-}
-
-func cwdOf(e *rollout.Entry) string {
-	if kind := e.Top.Get("type"); kind.Is("turn_context") || kind.Is("session_meta") {
-		return e.Payload.Text("cwd")
+func cwdOf(e *rollout.Entry) []byte {
+	if e.Type() == "turn_context" || e.Type() == "session_meta" {
+		return e.Payload.View("cwd")
 	}
-	return ""
+	return nil
 }
 
 func (d *decoder) header(e *rollout.Entry) {
@@ -62,16 +60,16 @@ func (d *decoder) header(e *rollout.Entry) {
 
 func (d *decoder) eventMessage(e *rollout.Entry) {
 	payload := e.Payload
-	switch kind := e.Kind(); kind {
+	switch e.Kind() {
 	case "item_completed":
 		d.item(e)
 	case "token_count":
 		d.usage(e)
 	case turnStarted, turnComplete, turnAborted:
 		d.turnMark(e)
-	case "thread_settings_applied", "thread_name_updated", "agent_reasoning_raw_content", rolledBack:
-	case "thread_goal_updated":
-		d.add(e, other(kind, payload.Text("goal", "status")+": "+payload.Text("goal", "objective")))
+	case settingsApplied, nameUpdated, "agent_reasoning_raw_content", rolledBack:
+	case goalUpdated:
+		d.add(e, other(e.Kind(), payload.Text("goal", "status")+": "+payload.Text("goal", "objective")))
 
 	// The rest stand in legacy files only.
 	case "user_message":
@@ -100,7 +98,7 @@ func (d *decoder) eventMessage(e *rollout.Entry) {
 		"collab_agent_spawn_end", "collab_agent_interaction_end", "collab_waiting_end", "collab_close_end", "collab_resume_end":
 		// These are told by their response items.
 	default:
-		d.add(e, other(kind, payload.Text("message")))
+		d.add(e, other(e.Kind(), payload.Text("message")))
 	}
 }
 
@@ -115,7 +113,7 @@ func (d *decoder) turnMark(e *rollout.Entry) {
 }
 
 func (d *decoder) usage(e *rollout.Entry) {
-	if !d.Types.Has(record.TypeUsage) && e.Damage == "" {
+	if !d.needs(record.TypeUsage) {
 		return
 	}
 	info := e.Payload.Get("info")

@@ -10,15 +10,15 @@ import (
 // A fact is something that earlier lines have set, such as the turn at hand.
 type fact struct {
 	value string // "" until it is known
-	tells func(*rollout.Entry) string
+	tells func(*rollout.Entry) []byte
 	word  string // in every line that tells it
 	memo  *memo
 	asked bool
 }
 
 func (f *fact) learn(e *rollout.Entry) {
-	if value := f.tells(e); value != "" {
-		f.value = value
+	if value := f.tells(e); len(value) > 0 && string(value) != f.value {
+		f.value = string(value)
 	}
 }
 

@@ -9,6 +9,7 @@ package history
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"iter"
 
 	"cx/lib/fault"
@@ -21,8 +22,8 @@ import (
 type History struct {
 	Address string // the "thread" field of its records
 
-	dir  home.Dir
-	last *span
+	files rollout.Finder
+	last  *span
 }
 
 // Open opens the history that ends in file. The files that it began in are looked for in dir.
@@ -31,7 +32,7 @@ func Open(dir home.Dir, file rollout.File) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &History{Address: cmp.Or(file.Thread, file.Path), dir: dir, last: newSpan(content)}, nil
+	return &History{Address: cmp.Or(file.Thread, file.Path), files: rollout.Finder{Home: dir}, last: newSpan(content)}, nil
 }
 
 // Close closes the files.
@@ -107,21 +108,43 @@ func (h *History) before(s *span) (*span, error) {
 	if err != nil || header.Base == nil {
 		return nil, err
 	}
-	file, err := rollout.FindID(h.dir, header.Base.ID)
-	if errors.Is(err, fault.NotFound) || err == nil && s.leadsTo(file) {
+	content, err := h.openBase(header.Base.ID)
+	if err == nil && s.leadsTo(content.File) {
+		s.orphaned = true
+		return nil, content.Close()
+	} else if errors.Is(err, fault.NotFound) {
 		s.orphaned = true
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	content, err := rollout.Open(file)
-	if err != nil {
-		return nil, err
-	}
+	s.rest()
 	s.earlier = newSpan(content)
 	s.earlier.later = s
 	s.earlier.end, err = inheritedBytes(content, header.Base)
 	return s.earlier, err
+}
+
+func (h *History) openBase(id string) (*rollout.Content, error) {
+	for tries := 3; ; tries-- {
+		file, err := h.files.FindID(id)
+		if err != nil {
+			return nil, err
+		}
+		content, err := rollout.Open(file)
+		if !errors.Is(err, fs.ErrNotExist) || tries == 1 {
+			return content, err
+		}
+		h.files = rollout.Finder{Home: h.files.Home} // it was archived or compressed just now
+	}
+}
+
+// rest frees the memory of a span that the reading has left, since a chain may hold hundreds.
+// The last is always read again, for the status.
+func (s *span) rest() {
+	if s.later != nil {
+		s.Release()
+	}
 }
 
 // leadsTo reports whether file is s or comes after it, so that it cannot come before.
@@ -161,6 +184,8 @@ func (h *History) start() (position, error) {
 		s = earlier
 	}
 }
+
+func everyLine([]byte) bool { return true }
 
 // backward yields the entries between two offsets for whose lines
 // worth reports true, the latest first. Most lines are thus never parsed.

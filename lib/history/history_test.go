@@ -15,6 +15,7 @@ import (
 	"cx/lib/home"
 	"cx/lib/needle"
 	"cx/lib/record"
+	"cx/lib/rollout"
 	"cx/lib/rollout/rollouttest"
 	"cx/lib/source"
 )
@@ -117,6 +118,40 @@ func TestRangesReadInParallelGiveWhatOnePassGives(t *testing.T) {
 		single, _ := read(t, open(t, thread, ".zst", content), source.Query{})
 		requireSame(t, "in parallel", shared, single)
 	})
+}
+
+func TestAChainOfForksReadsAsOneHistory(t *testing.T) {
+	dir, random := home.Dir(t.TempDir()), rand.New(rand.NewPCG(1, 1))
+	var want []string
+	var file rollout.File
+	base := ""
+	for i := range uint64(12) {
+		thread := rollouttest.New(2*i).Turns(3, 300)
+		thread.Lines[0] = bytes.Replace(thread.Lines[0], []byte(`"cwd"`), []byte(base+`"cwd"`), 1)
+		want = append(want, thread.Said...)
+		base = fmt.Sprintf(`"history_base":{"thread_id":%q,"end_ordinal_exclusive":%d,"end_byte_offset":%d},`, thread.ID, len(thread.Lines), len(thread.Bytes()))
+		if i < 11 {
+			thread.Start("after the fork")
+		}
+		file = thread.File(dir)
+		file.Path += []string{"", ".zst"}[random.IntN(2)]
+		if err := rollouttest.Write(file, thread.Bytes()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	h, err := history.Open(dir, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer h.Close()
+	last, _ := read(t, h, source.Query{Detail: full, Last: 1 << 20})
+	all, _ := read(t, h, source.Query{Detail: full})
+	if !slices.Equal(said(all), want) {
+		t.Fatalf("read %d texts that are not the %d that were said", len(said(all)), len(want))
+	}
+	requireSame(t, "from the end", last, all)
+	rest, _ := read(t, h, source.Query{Detail: full, Since: all[len(all)/2].At().Cursor})
+	requireSame(t, "from the middle", rest, all[len(all)/2+1:])
 }
 
 func TestPollingAGrowingFileMissesAndRepeatsNothing(t *testing.T) {

@@ -14,15 +14,15 @@ const imageTool = "image_generation"
 // item decodes an item_completed entry.
 func (d *decoder) item(e *rollout.Entry) {
 	item := e.Item
-	switch kind := item.Text("type"); kind {
+	switch e.ItemKind() {
 	case "UserMessage":
 		d.add(e, userItem(item))
 	case "AgentMessage":
 		d.settle(item.Text("id")) // the model can send a message through a tool
 		d.add(e, &record.Agent{Text: joinTexts(item.Get("content"), ""), Phase: record.PhaseOf(item.Text("phase"))})
 	case "Reasoning":
-		if text := strings.Join(item.Texts("summary_text"), "\n"); text != "" {
-			d.add(e, &record.Reasoning{Text: text})
+		if d.needs(record.TypeReasoning) {
+			d.reasoning(e, strings.Join(item.Texts("summary_text"), "\n"))
 		}
 	case "Plan":
 		d.add(e, &record.Plan{Text: item.Text("text")})
@@ -36,7 +36,13 @@ func (d *decoder) item(e *rollout.Entry) {
 		d.add(e, reviewExited(item))
 	case "ImageGeneration": // told by its response item
 	default:
-		d.add(e, d.callItem(d.settle(item.Text("id")), kind, item))
+		d.add(e, d.callItem(d.settle(item.Text("id")), e.ItemKind(), item))
+	}
+}
+
+func (d *decoder) reasoning(e *rollout.Entry, summary string) {
+	if summary != "" {
+		d.add(e, &record.Reasoning{Text: summary})
 	}
 }
 

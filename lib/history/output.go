@@ -20,17 +20,22 @@ type output struct {
 
 // parseOutput reads any of the forms that Codex has used: lines of facts before
 // "Output:", or JSON. A patch that went through the shell has both.
-func parseOutput(text string) output {
+func parseOutput(text string) (out output) {
 	if strings.HasPrefix(text, "{") {
-		if wrapped := rollout.ParseValue([]byte(text)); wrapped.Get("metadata", "exit_code").IsNumber() {
-			return output{text: wrapped.Text("output"), exit: new(int(wrapped.Int("metadata", "exit_code")))}
+		rollout.Inspect(text, func(wrapped rollout.Value) {
+			if exit := wrapped.Get("metadata", "exit_code"); exit.IsNumber() {
+				out = output{text: wrapped.Text("output"), exit: new(int(exit.Int()))}
+			}
+		})
+		if out.exit != nil {
+			return out
 		}
 	}
 	facts, body, found := strings.Cut(text, "\nOutput:\n")
 	if !found {
 		return output{text: text}
 	}
-	out := output{text: body}
+	out.text = body
 	for fact := range strings.SplitSeq(facts, "\n") {
 		code, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(fact, "Process exited with code "), "Exit code: "))
 		if err == nil {

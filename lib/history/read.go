@@ -1,13 +1,10 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
-	"cx/lib/parallel"
 	"cx/lib/record"
-	"cx/lib/rollout"
 	"cx/lib/source"
 )
 
@@ -38,73 +35,26 @@ func (h *History) Advance(ctx context.Context, since string, detail source.Detai
 	return h.cursorAt(at)
 }
 
-func (h *History) read(ctx context.Context, query source.Query, emit Emit) (position, error) {
-	if query.Last > 0 && query.Since == "" {
-		return h.tail(ctx, position{}, query, emit)
-	}
-	from, err := h.locate(query.Since)
-	if err != nil {
-		return from, err
-	}
-	holes, err := from.holesAfter(from.offset)
-	if err != nil {
-		return from, err
-	}
-	if len(holes) > 0 && holes[0].from < from.offset {
-		return from, h.rewritten(position{span: from.span, offset: holes[0].to})
-	}
-	if query.Last > 0 {
-		return h.tail(ctx, from, query, emit)
-	}
-	return h.scan(ctx, from, query.Detail, emit)
-}
-
-// scan emits the events from a position on, and returns where it ended.
-func (h *History) scan(ctx context.Context, from position, detail source.Detail, emit Emit) (position, error) {
-	for {
-		end, err := h.scanSpan(ctx, from, detail, emit)
-		if err != nil || from.later == nil {
-			return end, err
-		}
-		from = position{span: from.later}
-	}
-}
-
-func (h *History) scanSpan(ctx context.Context, from position, detail source.Detail, emit Emit) (end position, err error) {
-	const worthSharing = 4 << 20
-	holes, err := from.holesAfter(from.offset)
-	if err != nil {
-		return from, err
-	}
-	if from.Compressed() || min(from.end, from.Info.Size())-from.offset < worthSharing {
-		return newDecoder(h, from, rollout.End, detail, emit).run(ctx, holes)
-	}
-	// Decoding can start at any line, so a long read shares its ranges among the processors.
-	type decoded struct {
-		events []record.Event
-		end    position
-		err    error
-	}
-	var cutErr error
-	ranges := func(yield func(rollout.Range) bool) {
-		for r, err := range from.Ranges(from.offset, from.end) {
-			cutErr = err
-			if err != nil || !yield(r) {
-				return
-			}
-		}
-	}
-	for part := range parallel.Ahead(ranges, func(r rollout.Range) (part decoded) {
-		keep := func(event record.Event) error { part.events = append(part.events, event); return nil }
-		part.end, part.err = newDecoder(h, from.advancedTo(r.From), r.To, detail, keep).run(ctx, holes)
-		return part
-	}) {
-		if err := cmp.Or(emitAll(part.events, emit), part.err); err != nil {
+func (h *History) read(ctx context.Context, query source.Query, emit Emit) (from position, err error) {
+	if query.Since != "" {
+		if from, err = h.locate(query.Since); err != nil {
 			return from, err
 		}
-		end = part.end
 	}
-	return end, cutErr
+	switch foreign, err := h.last.foreign(); {
+	case err != nil:
+		return from, err
+	case foreign:
+		return h.reportForeign(from, emit)
+	case query.Last > 0:
+		return h.tail(ctx, from, query, emit)
+	}
+	if from.span == nil {
+		if from, err = h.start(); err != nil {
+			return from, err
+		}
+	}
+	return h.scan(ctx, from, query.Detail, emit)
 }
 
 func emitAll(events []record.Event, emit Emit) error {
@@ -114,18 +64,4 @@ func emitAll(events []record.Event, emit Emit) error {
 		}
 	}
 	return nil
-}
-
-// reportTornEnd emits damage for an unfinished last line that nobody will finish.
-func (h *History) reportTornEnd(ctx context.Context, end position, status *record.Status, emit Emit) error {
-	if size, err := end.Size(); err != nil || end.offset >= size || status.Status.Busy() || status.Status == record.Unknown {
-		return err
-	}
-	if alive, err := rollout.WriterAlive(ctx, h.dir, end.Thread, end.Info.ModTime()); alive || err != nil {
-		return nil // if it cannot be told, it is not called damage
-	}
-	return emit(&record.Damage{
-		Place: record.Place{Thread: h.Address, Turn: status.Turn, Cursor: status.Cursor},
-		Kind:  rollout.TornLine, Path: end.Path, Offset: end.offset, Detail: "the last line is cut short", Fixable: true,
-	})
 }

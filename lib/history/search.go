@@ -2,11 +2,8 @@ package history
 
 import (
 	"context"
-	"errors"
-	"sync"
 
 	"cx/lib/needle"
-	"cx/lib/record"
 	"cx/lib/source"
 )
 
@@ -14,38 +11,40 @@ import (
 // events that follow them; with no needles, all. It decodes nothing else, and so is as fast as the
 // bytes can be read. With inherited false it leaves out what a fork took from its parent.
 func (h *History) Search(ctx context.Context, needles []needle.Needle, detail source.Detail, inherited bool, emit Emit) error {
-	spans := []*span{h.last}
-	for inherited || spans[0].ID != spans[0].Thread {
-		earlier, err := h.before(spans[0])
+	s := h.last
+	for inherited || s.ID != s.Thread {
+		earlier, err := h.before(s)
 		if err != nil {
 			return err
 		} else if earlier == nil || !inherited && earlier.Thread != h.last.Thread {
 			break
 		}
-		spans = append([]*span{earlier}, spans...)
+		s = earlier
 	}
-	for _, s := range spans {
-		if err := h.searchSpan(ctx, s, needles, detail, emit); err != nil {
+	if len(needles) == 0 {
+		needles = []needle.Needle{needle.Exact("{")} // which every line holds
+	}
+	for ; s != nil; s = s.later {
+		if err := h.searchSpan(ctx, s, needles, detail, s.holesAfter, emit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Needle, detail source.Detail, emit Emit) error {
-	if len(needles) == 0 {
-		needles = []needle.Needle{needle.Exact("{")} // which every line holds
-	}
+// searchSpan asks for the holes only once it has a hit, since finding them takes a pass of its own.
+func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Needle, detail source.Detail, holesAfter func(int64) ([]hole, error), emit Emit) error {
+	defer s.rest()
 	var holes []hole
 	// Where hits are dense, ever longer runs spare the cost of starting one.
 	const shortestRun, longestRun = 1 << 10, 16 << 20
-	for at, run, first := int64(0), int64(shortestRun), true; ; first = false {
+	for at, run := int64(0), int64(shortestRun); ctx.Err() == nil; {
 		hit, err := s.Search(at, s.end, needles...)
 		if hit < 0 || err != nil {
 			return err
 		}
-		if first {
-			if holes, err = s.holesAfter(hit); err != nil {
+		if at == 0 {
+			if holes, err = holesAfter(hit); err != nil {
 				return err
 			}
 		}
@@ -65,53 +64,5 @@ func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Need
 		}
 		at = end.offset
 	}
-}
-
-// Openings remembers the first message that each file inherits, so that listing
-// a chain of forks walks down it only once. It is safe for concurrent use.
-type Openings struct{ inherited sync.Map } // by file id
-
-// FirstMessage returns the text of the first thing that the user said.
-func (h *History) FirstMessage(ctx context.Context, openings *Openings) (text string, err error) {
-	s := h.last
-	for {
-		if known, ok := openings.inherited.Load(s.ID); ok {
-			text = known.(string)
-			break
-		}
-		earlier, err := h.before(s)
-		if err != nil {
-			return "", err
-		} else if earlier == nil {
-			break
-		}
-		s = earlier
-	}
-	for ; s != nil && err == nil; s = s.later {
-		if text == "" {
-			text, err = h.firstMessageIn(ctx, s)
-		} else {
-			openings.inherited.Store(s.ID, text)
-		}
-	}
-	return text, err
-}
-
-func (h *History) firstMessageIn(ctx context.Context, s *span) (text string, err error) {
-	found := errors.New("found")
-	needles := []needle.Needle{needle.Exact(`"UserMessage"`), needle.Exact(`"user_message"`)}
-	if header, err := s.header(); err == nil && header.Found && header.Version == "" { // a file of bare items
-		needles = append(needles, needle.Exact(`"user"`))
-	}
-	err = h.searchSpan(ctx, s, needles, source.Detail{Types: record.Types{record.TypeUser}}, func(event record.Event) error {
-		if user, ok := event.(*record.User); ok {
-			text = user.Text
-			return found
-		}
-		return nil
-	})
-	if errors.Is(err, found) {
-		err = nil
-	}
-	return text, err
+	return ctx.Err()
 }

@@ -3,7 +3,6 @@ package history
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"cx/lib/record"
@@ -73,7 +72,7 @@ func (h *History) end() (status *record.Status, err error) {
 	}
 	status.Time = written
 	if written.IsZero() {
-		status.Time = h.last.Info.ModTime().UTC().Truncate(time.Millisecond)
+		status.Time = record.Time(h.last.Info.ModTime()).Truncate(time.Millisecond)
 	}
 	status.Cursor, err = h.cursorAt(end)
 	return status, err
@@ -101,29 +100,4 @@ func (h *History) ownLatestTurn(header rollout.Header) (*record.Turn, error) {
 		return nil, err
 	}
 	return turn, nil
-}
-
-func (h *History) judgeOpenTurn(ctx context.Context, header rollout.Header) (status record.Activity, reason string, err error) {
-	switch alive, err := rollout.WriterAlive(ctx, h.dir, header.Thread, h.last.Info.ModTime()); {
-	case err != nil:
-		return record.Unknown, "cannot tell who owns the open turn: " + err.Error(), ctx.Err()
-	case alive:
-		return record.Running, "", nil
-	}
-	// The owner may have ended the turn and left since the file was opened.
-	if err := h.refresh(); err != nil {
-		return "", "", err
-	}
-	if _, err := os.Stat(rollout.LockPath(h.dir, header.Thread)); err != nil && !header.Locks() {
-		return record.Unknown, "a turn is open, and this thread's Codex takes no writer locks", nil
-	}
-	return record.Crashed, "", nil
-}
-
-// refresh takes in what was appended to the last file, and then returns errGrown.
-func (h *History) refresh() error {
-	if grown, err := h.last.Refresh(); !grown {
-		return err
-	}
-	return errGrown
 }

@@ -17,16 +17,14 @@ const (
 
 // turnOf returns the turn that an entry shows to be the latest, if any. A
 // command's item shows nothing: it can come long after its turn has ended.
-func turnOf(e *rollout.Entry) string {
-	kind, item := e.Payload.Get("type"), e.Item.Get("type")
-	switch {
-	case kind.Is(turnStarted), !kind.Present() && e.Top.Get("type").Is("turn_context"),
-		item.Is("UserMessage"), item.Is("AgentMessage"), item.Is("Reasoning"):
-		return e.Payload.Text("turn_id")
-	case kind.Is("function_call"):
-		return e.Payload.Text("internal_chat_message_metadata_passthrough", "turn_id")
+func turnOf(e *rollout.Entry) []byte {
+	switch item := e.ItemKind(); {
+	case e.Kind() == turnStarted, e.Type() == "turn_context", item == "UserMessage", item == "AgentMessage", item == "Reasoning":
+		return e.Payload.View("turn_id")
+	case e.Kind() == "function_call":
+		return e.Payload.View("internal_chat_message_metadata_passthrough", "turn_id")
 	}
-	return ""
+	return nil
 }
 
 // turnEvent describes an entry that marks a turn.
@@ -53,7 +51,7 @@ func (s *span) turnEvent(e *rollout.Entry) (turn *record.Turn, err error) {
 // turn's end. It wrote an event of its own just before, if its front end asked for that.
 func (s *span) failureOf(end *rollout.Entry) (rollout.Value, error) {
 	failure := end.Payload.Get("error")
-	if _, paginated := end.Ordinal(); paginated || failure.Present() || end.Kind() != turnComplete || end.Payload.Get("last_agent_message").Present() {
+	if paginated(end) || failure.Present() || end.Kind() != turnComplete || end.Payload.Get("last_agent_message").Present() {
 		return failure, nil
 	}
 	for line, err := range s.LinesBackward(0, end.Offset) {
@@ -101,7 +99,7 @@ func (s *span) latestTurn() (*record.Turn, error) {
 		if err != nil || open != nil && e.End < openAt-doubt {
 			return open, err
 		}
-		switch kind, id := e.Kind(), turnOf(e); {
+		switch kind, id := e.Kind(), string(turnOf(e)); {
 		case kind == rolledBack && open == nil:
 			return nil, nil
 		case kind == turnComplete || kind == turnAborted:

@@ -14,12 +14,11 @@ import (
 	"cx/lib/rollout"
 )
 
-// folders tells of changes to rollout files.
+// folders tells of changes to rollout files. A nil one watches nothing.
 type folders struct {
 	*fsnotify.Watcher
 	home    home.Dir
 	watched map[string]bool
-	idle    bool // nobody will wait for a change, and watches are slow to take down
 	partial bool // some folders are not watched, so their files must be surveyed now and then
 }
 
@@ -90,7 +89,7 @@ func (f *folders) forget(folder string) {
 
 // add watches a folder, and reports whether it was not watched before.
 func (f *folders) add(path string) bool {
-	if f.watched[path] || f.idle {
+	if f == nil || f.watched[path] {
 		return false
 	}
 	err := f.Add(path)

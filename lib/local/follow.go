@@ -24,26 +24,31 @@ type follower struct {
 
 	threads map[string]*followed
 	due     []*followed
-	running map[*followed]bool
+	running map[*followed]time.Time // with when each was last found so
 }
 
 // Follow implements [source.Source].
 func (s *Source) Follow(ctx context.Context, watch source.Watch, sink source.Sink) error {
-	folders, err := watchFolders(s.Home)
-	if err != nil {
-		return err
+	started := time.Now()
+	f := &follower{Watch: watch, source: s, sink: sink, threads: map[string]*followed{}, running: map[*followed]time.Time{}}
+	if !watch.Once {
+		var err error
+		if f.folders, err = watchFolders(s.Home); err != nil {
+			return err
+		}
+		// The kernel takes some 10 ms to take watches down, and nobody need wait for that.
+		defer func() { go f.folders.Close() }()
+		if _, err := f.folders.cover(f.All); err != nil {
+			return err
+		}
 	}
-	// The kernel takes some 10 ms to take watches down, and nobody need wait for that.
-	defer func() { go folders.Close() }()
-	folders.idle = watch.Once
-	f := &follower{Watch: watch, source: s, sink: sink, folders: folders, threads: map[string]*followed{}, running: map[*followed]bool{}}
-	if err := f.open(ctx); err != nil {
+	if err := f.open(ctx, started); err != nil {
 		return err
 	}
 	if err := sink.Record(&record.Ready{}); err != nil {
 		return err
 	}
-	if err := f.catchUp(ctx); err != nil {
+	if err := f.catchUp(ctx); err != nil || watch.Once {
 		return err
 	}
 	return f.wait(ctx)
@@ -146,8 +151,8 @@ func (f *follower) survey(lost bool) error {
 }
 
 func (f *follower) probe(ctx context.Context) {
-	for t := range f.running {
-		if alive, _ := rollout.WriterAlive(ctx, f.source.homeOf(t.file), t.file.Thread, time.Unix(0, t.stamp.Modified)); !alive {
+	for t, since := range f.running {
+		if alive, _ := rollout.OwnedSince(ctx, f.source.homeOf(t.file), t.file.Thread, since); !alive {
 			delete(f.running, t) // so that its status is worked out anew
 			f.schedule(t)
 		}

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"cx/lib/fault"
+	"cx/lib/history"
+	"cx/lib/home"
 	"cx/lib/parallel"
 	"cx/lib/record"
 	"cx/lib/rollout"
@@ -59,10 +62,10 @@ func (s *Source) list(ctx context.Context, filter source.Filter) ([]*record.Thre
 	if err != nil {
 		return nil, err
 	}
+	cache := newSettled(s.Home)
+	defer cache.save(len(files))
 	files = slices.DeleteFunc(files, func(f rollout.Stamped) bool { return f.Archived() != filter.Archived })
 	var threads []*record.Thread
-	idle := newSettled(s.Home)
-	defer idle.save(ctx)
 	for len(files) > 0 && (filter.Limit == 0 || len(threads) < filter.Limit) {
 		const fewest = 16
 		batch := files
@@ -70,7 +73,7 @@ func (s *Source) list(ctx context.Context, filter source.Filter) ([]*record.Thre
 			batch = files[:min(max(filter.Limit-len(threads), fewest), len(files))]
 		}
 		files = files[len(batch):]
-		for thread := range parallel.Map(batch, func(f rollout.Stamped) *record.Thread { return s.row(ctx, f, filter, idle) }) {
+		for thread := range parallel.Map(batch, func(f rollout.Stamped) *record.Thread { return s.row(ctx, f, filter, cache) }) {
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
@@ -84,19 +87,22 @@ func (s *Source) list(ctx context.Context, filter source.Filter) ([]*record.Thre
 
 // row describes a thread, or returns nil if the filter leaves it out. One that
 // cannot be read is listed as unknown.
-func (s *Source) row(ctx context.Context, file rollout.Stamped, filter source.Filter, idle *settled) *record.Thread {
-	var thread *record.Thread
-	status, err := idle.status(file, func() (*record.Status, error) { return s.glance(ctx, file.Thread, file.File) })
-	if err == nil && filter.AdmitsStatus(status.Status) {
-		thread, err = s.describe(ctx, status, file.File, filter)
+func (s *Source) row(ctx context.Context, file rollout.Stamped, filter source.Filter, cache *settled) *record.Thread {
+	if !filter.AdmitsStatus(record.Idle) && cache.idle(file, "") {
+		return nil
 	}
+	thread, err := s.describe(ctx, file.Thread, file.File, filter, cache)
 	if err == nil || errors.Is(err, fault.NotFound) || !filter.AdmitsStatus(record.Unknown) {
 		return thread
 	}
-	return &record.Thread{
-		Thread: file.Thread, Status: record.Unknown, Reason: err.Error(),
-		Updated: time.Unix(0, file.Modified).UTC(), Path: file.Path, Bytes: file.Size, Archived: file.Archived(),
-	}
+	thread = threadOf(file.Thread, file)
+	thread.Status, thread.Reason = record.Unknown, err.Error()
+	return thread
+}
+
+func threadOf(id string, file rollout.Stamped) *record.Thread {
+	updated := record.Time(time.Unix(0, file.Modified)).Truncate(time.Millisecond)
+	return &record.Thread{Thread: id, Updated: updated, Path: file.Path, Bytes: file.Size, Archived: file.Archived()}
 }
 
 // Describe implements [source.Source].
@@ -105,45 +111,30 @@ func (s *Source) Describe(ctx context.Context, id string) (*record.Thread, error
 	if err != nil {
 		return nil, err
 	}
-	status, err := s.glance(ctx, id, file)
-	if err != nil {
-		return nil, err
-	}
-	thread, err := s.describe(ctx, status, file, source.Filter{})
+	thread, err := s.describe(ctx, id, file, source.Filter{}, &settled{})
 	if err != nil {
 		return nil, err
 	}
 	return thread, s.name([]*record.Thread{thread})
 }
 
-func (s *Source) glance(ctx context.Context, id string, file rollout.File) (*record.Status, error) {
+// describe returns nil if the filter leaves the thread out. It first reads whichever end of the file can tell that.
+func (s *Source) describe(ctx context.Context, id string, file rollout.File, filter source.Filter, cache *settled) (*record.Thread, error) {
 	h, err := s.OpenFile(id, file)
 	if err != nil {
 		return nil, err
 	}
 	defer h.Close()
-	return h.Glance(ctx)
-}
-
-// describe adds to a status what the start of the file tells. It returns nil if the filter leaves the thread out.
-func (s *Source) describe(ctx context.Context, status *record.Status, file rollout.File, filter source.Filter) (*record.Thread, error) {
-	h, err := s.OpenFile(status.Thread, file)
-	if err != nil {
+	thread := threadOf(id, h.Content().Stamp())
+	if filter.Cwd != "" || len(filter.Sources) > 0 {
+		if err := addOrigin(thread, h); err != nil || !admitsOrigin(filter, thread) {
+			return nil, err
+		}
+	}
+	if err := addStatus(ctx, thread, h, cache); err != nil || !filter.AdmitsStatus(thread.Status) {
 		return nil, err
 	}
-	defer h.Close()
-	header, err := h.Header()
-	content := h.Content()
-	thread := &record.Thread{
-		Thread: status.Thread, Status: status.Status, Reason: cmp.Or(status.Reason, status.Error),
-		Cwd: header.Cwd, Source: header.Source, Parent: header.Parent, ForkedFrom: header.ForkedFrom,
-		Updated: content.Info.ModTime().UTC().Truncate(time.Millisecond),
-		Path:    content.Path, Bytes: content.Info.Size(), Archived: content.Archived(),
-	}
-	if !filter.AdmitsOrigin(thread) && within(thread.Cwd, filter.Cwd) {
-		filter.Cwd = ""
-	}
-	if err != nil || !filter.AdmitsOrigin(thread) {
+	if err := addOrigin(thread, h); err != nil {
 		return nil, err
 	}
 	first, err := h.FirstMessage(ctx, &s.openings)
@@ -152,6 +143,47 @@ func (s *Source) describe(ctx context.Context, status *record.Status, file rollo
 	}
 	thread.Preview = record.Preview(first)
 	return thread, nil
+}
+
+func addOrigin(thread *record.Thread, h *history.History) error {
+	header, err := h.Header()
+	thread.Cwd, thread.Source, thread.Parent, thread.ForkedFrom = header.Cwd, header.Source, header.Parent, header.ForkedFrom
+	return err
+}
+
+func addStatus(ctx context.Context, thread *record.Thread, h *history.History, cache *settled) error {
+	if cache.idle(h.Content().Stamp(), "") {
+		thread.Status = record.Idle
+		return nil
+	}
+	status, err := h.Glance(ctx)
+	if err == nil {
+		cache.learn(h.Content().Stamp(), status)
+		thread.Status, thread.Reason = status.Status, cmp.Or(status.Reason, status.Error)
+	}
+	return err
+}
+
+// admitsOrigin is [source.Filter.AdmitsOrigin], however the folders are spelled. On macOS, /tmp is
+// a link and letter case is free.
+func admitsOrigin(filter source.Filter, thread *record.Thread) bool {
+	if !filter.AdmitsOrigin(thread) && within(thread.Cwd, filter.Cwd) {
+		filter.Cwd = ""
+	}
+	return filter.AdmitsOrigin(thread)
+}
+
+func within(path, folder string) bool {
+	if path == "" || folder == "" {
+		return false
+	}
+	path, err := filepath.EvalSymlinks(path)
+	for ; err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if home.SameFile(path, folder) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Source) name(threads []*record.Thread) error {

@@ -3,7 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
-	"io/fs"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +11,8 @@ import (
 
 	"cx/lib/address"
 	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/parallel"
 	"cx/lib/rollout"
 )
 
@@ -25,7 +27,7 @@ func (s *Source) Resolve(ctx context.Context, name string) (string, error) {
 	}
 	if _, rolloutName := rollout.ParsePath(name); rolloutName || strings.Contains(name, "/") || strings.Contains(name, ".jsonl") {
 		if info, err := os.Stat(name); err == nil && !info.IsDir() {
-			return s.atPath(name, info)
+			return s.atPath(name)
 		}
 	}
 	return s.search(name)
@@ -33,10 +35,9 @@ func (s *Source) Resolve(ctx context.Context, name string) (string, error) {
 
 // atPath returns the id of the thread whose current file this is, since every
 // tool accepts an id. Any other file goes by its path.
-func (s *Source) atPath(path string, info fs.FileInfo) (string, error) {
+func (s *Source) atPath(path string) (string, error) {
 	if file, ok := rollout.ParsePath(path); ok {
-		current, _ := rollout.Find(s.Home, file.Thread)
-		if currentInfo, err := os.Stat(current.Path); err == nil && os.SameFile(info, currentInfo) {
+		if current, err := rollout.Find(s.Home, file.Thread); err == nil && home.SameFile(path, current.Path) {
 			return file.Thread, nil
 		}
 	}
@@ -100,16 +101,21 @@ func (s *Source) newestHere(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, file := range files {
-		if file.Archived() || file.Thread == address.Self() {
-			continue
-		}
+	files = slices.DeleteFunc(files, func(f rollout.Stamped) bool { return f.Archived() || f.Thread == address.Self() })
+	type look struct {
+		rollout.File
+		here bool
+		err  error
+	}
+	for l := range parallel.Map(files, func(file rollout.Stamped) look {
 		header, err := s.header(file.File)
-		if err != nil || ctx.Err() != nil {
-			return "", cmp.Or(err, ctx.Err())
-		}
-		if header.Parent == "" && header.Source != "subagent" && sameFolder(header.Cwd, here) {
-			return file.Thread, nil
+		return look{file.File, header.Parent == "" && header.Source != "subagent" && home.SameFile(header.Cwd, here), err}
+	}) {
+		if err := cmp.Or(ctx.Err(), l.err); err != nil && !errors.Is(err, fault.NotFound) {
+			return "", err
+		} else if l.here {
+			s.resolved.Store(l.Thread, l.File)
+			return l.Thread, nil
 		}
 	}
 	return "", fault.NotFound.Errorf("no thread has %s as its folder; cx-read lists the threads", here)
@@ -122,26 +128,4 @@ func (s *Source) header(file rollout.File) (rollout.Header, error) {
 	}
 	defer h.Close()
 	return h.Header()
-}
-
-// within reports whether path is in a folder, however either is spelled. On macOS, /tmp is a link
-// and letter case is free.
-func within(path, folder string) bool {
-	wanted, err := os.Stat(folder)
-	if err != nil || path == "" {
-		return false
-	}
-	for path, err = filepath.EvalSymlinks(path); err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
-		if info, err := os.Stat(path); err == nil && os.SameFile(info, wanted) {
-			return true
-		}
-	}
-	return false
-}
-
-// sameFolder sees through links, since Codex records a folder as it was typed.
-func sameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

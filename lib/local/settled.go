@@ -1,82 +1,96 @@
 package local
 
 import (
-	"context"
+	"encoding/binary"
+	"hash/fnv"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"time"
 
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/record"
 	"cx/lib/rollout"
 	"cx/lib/store"
 )
 
-// settled remembers which compressed files are idle. Most of an old home is
-// compressed, and the end of such a file costs a pass over all of it; but it
-// never changes. The cache lies outside the home, holds no thread text, and
-// may be deleted at any time, so a failure to read or write it is of no account.
+// settled remembers which old files are idle. Most of a home is old, and the end
+// of a compressed file costs a pass over all of it. The cache lies outside the home,
+// holds only hashes, and may be deleted at any time, so a failure to read or write
+// it is of no account. It is safe for concurrent use. Its zero value remembers nothing.
 type settled struct {
-	log   store.Log[settledFile]
-	known func() map[settledKey]settledFile
+	path  string
+	old   int64 // a plain file that was last written before this time is not likely to change
+	known func() map[mark]bool
 
 	mu      sync.Mutex
-	learned []settledFile
+	learned []mark
+	costly  bool // some of that took a pass over a file
 }
 
-type settledKey struct {
-	ID       string `json:"id"`
-	Size     int64  `json:"size"`
-	Modified int64  `json:"modified"`
-}
+// A mark stands for a file as it was when it was found idle, and for a cursor at its end or none.
+type mark [8]byte
 
-type settledFile struct {
-	settledKey
-	Cursor   string           `json:"cursor"`
-	Turn     string           `json:"turn,omitempty"`
-	LastTurn record.TurnState `json:"last_turn,omitempty"`
+func markOf(file rollout.Stamped, cursor string) (m mark) {
+	hash := fnv.New64a()
+	stamp := binary.AppendVarint(binary.AppendVarint(make([]byte, 0, 128), file.Size), file.Modified)
+	hash.Write(append(append(stamp, file.ID...), cursor...))
+	hash.Sum(m[:0])
+	return m
 }
 
 func newSettled(dir home.Dir) *settled {
-	s := &settled{}
+	const day, nameLength = 24 * time.Hour, 16
+	s := &settled{old: time.Now().Add(-day).UnixNano()}
 	if cache, err := os.UserCacheDir(); err == nil {
-		s.log = store.Store[settledFile]{Dir: filepath.Join(cache, "cx", "idle"), Format: 1}.Log(string(dir))
+		s.path = filepath.Join(cache, "cx", "idle", ident.Digest(nameLength, string(dir)))
 	}
-	s.known = sync.OnceValue(func() map[settledKey]settledFile {
-		files, err := s.log.All()
-		if err != nil {
-			_ = os.Remove(s.log.Path)
-		}
-		known := make(map[settledKey]settledFile, len(files))
-		for _, file := range files {
-			known[file.settledKey] = file
+	s.known = sync.OnceValue(func() map[mark]bool {
+		data, _ := os.ReadFile(s.path)
+		known := make(map[mark]bool, len(data)/len(mark{}))
+		for ; len(data) >= len(mark{}); data = data[len(mark{}):] {
+			known[mark(data)] = true
 		}
 		return known
 	})
 	return s
 }
 
-// status returns what look returns for the file, but calls it only if it must.
-func (s *settled) status(file rollout.Stamped, look func() (*record.Status, error)) (*record.Status, error) {
-	if !file.Compressed() || s.log.Path == "" {
-		return look()
-	}
-	key := settledKey{file.ID, file.Size, file.Modified}
-	if known, ok := s.known()[key]; ok {
-		place := record.Place{Thread: file.Thread, Turn: known.Turn, Cursor: known.Cursor}
-		return &record.Status{Place: place, Status: record.Idle, LastTurn: known.LastTurn}, nil
-	}
-	status, err := look()
-	if err == nil && status.Status == record.Idle {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.learned = append(s.learned, settledFile{key, status.Cursor, status.Turn, status.LastTurn})
-	}
-	return status, err
+func (s *settled) covers(file rollout.Stamped) bool {
+	return s.path != "" && (file.Compressed() || file.Modified < s.old)
 }
 
-func (s *settled) save(ctx context.Context) {
-	if len(s.learned) > 0 {
-		_ = s.log.Note(ctx, func() ([]settledFile, error) { return s.learned, nil })
+// idle reports whether a file is known to be idle and, if a cursor is given, to end at that.
+func (s *settled) idle(file rollout.Stamped, cursor string) bool {
+	return s.covers(file) && s.known()[markOf(file, cursor)]
+}
+
+func (s *settled) learn(file rollout.Stamped, status *record.Status) {
+	if status.Status != record.Idle || !s.covers(file) || s.idle(file, status.Cursor) {
+		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.learned = append(s.learned, markOf(file, ""), markOf(file, status.Cursor))
+	s.costly = s.costly || file.Compressed()
+}
+
+// save stores what was learned, if that is worth a write, for a home of so many threads.
+func (s *settled) save(threads int) {
+	const worthWriting, mostPerThread = 256, 8
+	if !s.costly && len(s.learned) < worthWriting {
+		return
+	}
+	marks := s.learned
+	if known := s.known(); len(known) <= mostPerThread*threads { // else most are of files that have changed or gone
+		marks = slices.AppendSeq(marks, maps.Keys(known))
+	}
+	data := make([]byte, 0, len(marks)*len(mark{}))
+	for _, m := range marks {
+		data = append(data, m[:]...)
+	}
+	_ = store.WriteFile(s.path, data)
 }

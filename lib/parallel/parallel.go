@@ -8,39 +8,39 @@ import (
 	"sync/atomic"
 )
 
+// Each calls work for each number below n. It uses all processors, but no more than most, and at least one.
+func Each(n, most int, work func(i int)) {
+	var taken atomic.Int64
+	drain := func() {
+		for i := taken.Add(1) - 1; i < int64(n); i = taken.Add(1) - 1 {
+			work(int(i))
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), n, most) - 1 {
+		helpers.Go(drain)
+	}
+	drain()
+	helpers.Wait()
+}
+
 // Map yields work's result for each item, in the order of the items. It works
 // only a little ahead of its caller, and no work goes on after it returns.
 func Map[T, R any](items []T, work func(T) R) iter.Seq[R] {
 	return func(yield func(R) bool) {
 		workers := runtime.GOMAXPROCS(0)
 		// Batches grow, so that a caller who stops early wastes little and one who does not waits little.
-		for size := 8 * workers; len(items) > 0; size = min(2*size, 128*workers) {
-			batch := items[:min(size, len(items))]
-			items = items[len(batch):]
-			for _, result := range all(batch, work, workers) {
+		for rest, size := items, 1; len(rest) > 0; size = min(8*size, 128*workers) {
+			results := make([]R, min(size, len(rest)))
+			Each(len(results), workers, func(i int) { results[i] = work(rest[i]) })
+			rest = rest[len(results):]
+			for _, result := range results {
 				if !yield(result) {
 					return
 				}
 			}
 		}
 	}
-}
-
-func all[T, R any](items []T, work func(T) R, workers int) []R {
-	results := make([]R, len(items))
-	var taken atomic.Int64
-	drain := func() {
-		for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
-			results[i] = work(items[i])
-		}
-	}
-	var helpers sync.WaitGroup
-	for range min(workers, len(items)) - 1 {
-		helpers.Go(drain)
-	}
-	drain()
-	helpers.Wait()
-	return results
 }
 
 // Ahead is like [Map] for items that are costly, or whose results are large: it

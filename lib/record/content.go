@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"strings"
 	"time"
@@ -95,7 +94,7 @@ func ImageRef(location string) string {
 	}
 	const longestMediaType = 64
 	mediaType, _, _ := strings.Cut(data[:min(len(data), longestMediaType)], ";")
-	return fmt.Sprintf("embedded %s", mediaType)
+	return "embedded " + mediaType
 }
 
 // CanonicalJSON returns a tool's arguments in one spelling, however they were

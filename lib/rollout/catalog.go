@@ -1,28 +1,37 @@
 package rollout
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
-	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/parallel"
 )
 
 // Folders returns the folders that may hold rollout files: sessions, all that
 // lie below it, parents first and oldest first, and last the archive. Some may not exist.
-func Folders(dir home.Dir) ([]string, error) { return foldersSince(dir, "") }
+func Folders(dir home.Dir) ([]string, error) { return foldersSince(dir, "", readNames) }
 
 // RecentFolders is like [Folders], but leaves out the days in which no new file can appear.
-func RecentFolders(dir home.Dir) ([]string, error) { return foldersSince(dir, earliestDay(time.Now())) }
+func RecentFolders(dir home.Dir) ([]string, error) {
+	return foldersSince(dir, earliestDay(time.Now()), readNames)
+}
+
+// earliestDay returns the first folder in which a file made at t can lie.
+// Folders go by local time, which is at most 12 hours behind.
+func earliestDay(t time.Time) string { return t.UTC().Add(-12 * time.Hour).Format("2006/01/02") }
+
+// A lister returns the names in a folder, or none if there is no such folder.
+type lister func(folder string) ([]string, error)
 
 // foldersSince leaves out the folders of days before since, given as YYYY/MM/DD.
-func foldersSince(dir home.Dir, since string) ([]string, error) {
+func foldersSince(dir home.Dir, since string, list lister) ([]string, error) {
 	root := dir.Path(LiveFolder)
 	folders := []string{root}
 	const dayLength = len("/YYYY/MM/DD")
@@ -30,7 +39,7 @@ func foldersSince(dir home.Dir, since string) ([]string, error) {
 		if len(folders[i])-len(root) >= dayLength {
 			continue
 		}
-		names, err := readNames(folders[i])
+		names, err := list(folders[i])
 		if err != nil {
 			return nil, err
 		}
@@ -46,8 +55,8 @@ func foldersSince(dir home.Dir, since string) ([]string, error) {
 	return append(folders, dir.Path(ArchiveFolder)), nil
 }
 
-func filesIn(folder, nameHolds string) ([]File, error) {
-	names, err := readNames(folder)
+func filesIn(folder, nameHolds string, list lister) ([]File, error) {
+	names, err := list(folder)
 	var files []File
 	for _, name := range names {
 		if !strings.Contains(name, nameHolds) {
@@ -58,6 +67,14 @@ func filesIn(folder, nameHolds string) ([]File, error) {
 		}
 	}
 	return files, err
+}
+
+// gather joins what look finds in each of the folders.
+func gather[T any](folders []string, look func(folder string) ([]T, error)) ([]T, error) {
+	const few = 8 // are done before another processor has woken
+	found, errs := make([][]T, len(folders)), make([]error, len(folders))
+	parallel.Each(len(folders), len(folders)/few, func(i int) { found[i], errs[i] = look(folders[i]) })
+	return slices.Concat(found...), cmp.Or(errs...)
 }
 
 func readNames(folder string) ([]string, error) {
@@ -89,19 +106,11 @@ func openFolder(folder string) (*os.File, []string, error) {
 func Files(dir home.Dir) ([]File, error) { return filesSince(dir, "", "") }
 
 func filesSince(dir home.Dir, since, nameHolds string) ([]File, error) {
-	folders, err := foldersSince(dir, since)
+	folders, err := foldersSince(dir, since, readNames)
 	if err != nil {
 		return nil, err
 	}
-	var files []File
-	for _, folder := range folders {
-		found, err := filesIn(folder, nameHolds)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, found...)
-	}
-	return files, nil
+	return gather(folders, func(folder string) ([]File, error) { return filesIn(folder, nameHolds, readNames) })
 }
 
 // Current keeps, of each thread's files, the one that Codex would go on with.
@@ -122,43 +131,3 @@ func current[T any](items []T, fileOf func(T) File) []T {
 	}
 	return kept
 }
-
-// Find returns the current file of a thread.
-func Find(dir home.Dir, thread string) (File, error) {
-	return find(dir, thread, func(f File) bool { return f.Thread == thread })
-}
-
-// FindID returns the file with this [File.ID], which is what a [Base] names.
-func FindID(dir home.Dir, id string) (File, error) {
-	return find(dir, id, func(f File) bool { return f.ID == id })
-}
-
-func find(dir home.Dir, id string, wanted func(File) bool) (File, error) {
-	// No file is older than its id, unless somebody has moved it.
-	born, _ := Born(id)
-	for _, since := range []string{earliestDay(born), ""} {
-		files, err := filesSince(dir, since, id)
-		if err != nil {
-			return File{}, err
-		}
-		files = Current(slices.DeleteFunc(files, func(f File) bool { return !wanted(f) }))
-		if len(files) > 0 {
-			return files[0], nil
-		}
-	}
-	return File{}, fault.NotFound.Errorf("thread %s has no file in %s; a new thread gets one with its first message", id, dir)
-}
-
-// Born returns the time within an id, which Codex makes as version 7 UUIDs.
-func Born(id string) (born time.Time, ok bool) {
-	const versionDigit = 14
-	if len(id) <= versionDigit || id[versionDigit] != '7' {
-		return time.Time{}, false
-	}
-	millis, err := strconv.ParseInt(id[:8]+id[9:13], 16, 64)
-	return time.UnixMilli(millis).UTC(), err == nil
-}
-
-// earliestDay returns the first folder in which a file made at t can lie.
-// Folders go by local time, which is at most 12 hours behind.
-func earliestDay(t time.Time) string { return t.UTC().Add(-12 * time.Hour).Format("2006/01/02") }

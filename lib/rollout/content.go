@@ -47,10 +47,15 @@ func Open(f File) (*Content, error) {
 
 // Close closes the file.
 func (c *Content) Close() error {
+	c.Release()
+	return c.file.Close()
+}
+
+// Release frees the memory that reading a compressed file takes. The next read begins another pass.
+func (c *Content) Release() {
 	if c.inflated != nil {
 		c.inflated.release()
 	}
-	return c.file.Close()
 }
 
 // Refresh takes in what was appended since the file was opened, and reports whether there was any.

@@ -3,7 +3,6 @@ package rollout
 import (
 	"bytes"
 	"iter"
-	"sync"
 	"time"
 
 	"github.com/segmentio/asm/utf8"
@@ -12,11 +11,12 @@ import (
 	"cx/lib/record"
 )
 
-// The kinds of damage that a single line can have.
+// The kinds of damage that reading comes across.
 const (
 	TornLine    = "torn_line"
 	NULBytes    = "nul_bytes"
 	InvalidUTF8 = "invalid_utf8"
+	NoRecords   = "no_records" // of a whole file
 )
 
 // An Entry is a parsed line: {timestamp, ordinal, type, payload}, in any order
@@ -25,20 +25,30 @@ type Entry struct {
 	Line
 	Top     Value // absent if the line is blank or is no JSON object
 	Payload Value
-	Item    Value // the payload's item
+	Item    Value // of an event about an item
 
 	Damage   string  // empty for a sound line
 	Salvaged []Entry // the records within a line that is not whole; the Bytes of each are its own
+
+	typeName, kind, itemKind []byte // looked up once, since every reader asks for them again and again
 }
 
 // Whole reports whether the line is one JSON object.
 func (e *Entry) Whole() bool { return e.Top.json != nil }
 
 // Type returns the entry's type, such as event_msg.
-func (e *Entry) Type() string { return e.Top.Text("type") }
+func (e *Entry) Type() string { return string(e.typeName) }
 
 // Kind returns the payload's type, such as task_started.
-func (e *Entry) Kind() string { return e.Payload.Text("type") }
+func (e *Entry) Kind() string { return string(e.kind) }
+
+// ItemKind returns the item's type, such as UserMessage.
+func (e *Entry) ItemKind() string { return string(e.itemKind) }
+
+// AsPayload returns a bare line as the response item that a later Codex would have written.
+func (e *Entry) AsPayload() *Entry {
+	return &Entry{Line: e.Line, Top: e.Top, Payload: e.Top, typeName: []byte("response_item"), kind: e.typeName}
+}
 
 // Ordinal returns the entry's number. Legacy files have none.
 func (e *Entry) Ordinal() (ordinal int64, ok bool) {
@@ -59,8 +69,6 @@ func (e *Entry) Time() time.Time {
 // lines. An entry is valid until the next one is asked for.
 func (c *Content) Entries(from, to int64) iter.Seq2[*Entry, error] { return Parsed(c.Lines(from, to)) }
 
-var parsers = sync.Pool{New: func() any { return new(fastjson.Parser) }}
-
 // Parsed parses lines. An entry is valid until the next one is asked for.
 func Parsed(lines iter.Seq2[Line, error]) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
@@ -68,7 +76,7 @@ func Parsed(lines iter.Seq2[Line, error]) iter.Seq2[*Entry, error] {
 		defer parsers.Put(parser)
 		var entry Entry
 		for line, err := range lines {
-			entry = parse(parser, line)
+			entry.parse(parser, line)
 			if !yield(&entry, err) {
 				return
 			}
@@ -77,30 +85,38 @@ func Parsed(lines iter.Seq2[Line, error]) iter.Seq2[*Entry, error] {
 }
 
 // Parse parses one line.
-func Parse(line Line) *Entry { return new(parse(new(fastjson.Parser), line)) }
-
-func parse(parser *fastjson.Parser, line Line) Entry {
-	text := line.content()
-	if bytes.IndexByte(text, 0) >= 0 {
-		return Entry{Line: line, Damage: NULBytes, Salvaged: salvage(line, text)}
-	}
-	entry := parseRecord(parser, line, text)
-	switch {
-	case entry.Whole() && !utf8.Valid(text):
-		entry.Damage = InvalidUTF8
-	case !entry.Whole() && len(text) > 0:
-		entry.Damage, entry.Salvaged = TornLine, salvage(line, text)
-	}
+func Parse(line Line) *Entry {
+	entry := new(Entry)
+	entry.parse(new(fastjson.Parser), line)
 	return entry
 }
 
-func parseRecord(parser *fastjson.Parser, line Line, text []byte) Entry {
-	if !bytes.HasPrefix(text, []byte("{")) || !bytes.HasSuffix(text, []byte("}")) {
-		return Entry{Line: line}
+func (e *Entry) parse(parser *fastjson.Parser, line Line) {
+	*e = Entry{Line: line}
+	text := line.content()
+	if bytes.IndexByte(text, 0) >= 0 {
+		e.Damage, e.Salvaged = NULBytes, salvage(line, text)
+		return
 	}
-	top, _ := parser.ParseBytes(text)
-	payload := top.Get("payload")
-	return Entry{Line: line, Top: Value{top}, Payload: Value{payload}, Item: Value{payload.Get("item")}}
+	switch e.parseRecord(parser, text); {
+	case e.Whole() && !utf8.Valid(text):
+		e.Damage = InvalidUTF8
+	case !e.Whole() && len(text) > 0:
+		e.Damage, e.Salvaged = TornLine, salvage(line, text)
+	}
+}
+
+func (e *Entry) parseRecord(parser *fastjson.Parser, text []byte) {
+	if !braced(text) {
+		return
+	}
+	e.Top.json, _ = parser.ParseBytes(text)
+	e.Payload = e.Top.Get("payload")
+	e.typeName, e.kind = e.Top.View("type"), e.Payload.View("type")
+	if bytes.HasPrefix(e.kind, []byte("item_")) {
+		e.Item = e.Payload.Get("item")
+		e.itemKind = e.Item.View("type")
+	}
 }
 
 // salvage finds the whole records in a damaged line. A crash leaves NUL bytes or
@@ -112,7 +128,8 @@ func salvage(line Line, text []byte) (salvaged []Entry) {
 			next := nextRecord(piece, 0)
 			for end, parts := next, 0; parts < mostParts; end, parts = nextRecord(piece, end), parts+1 {
 				line.Bytes = piece[:end]
-				if entry := parseRecord(new(fastjson.Parser), line, line.content()); entry.Payload.Present() {
+				entry := Entry{Line: line}
+				if entry.parseRecord(new(fastjson.Parser), line.content()); entry.Payload.Present() {
 					salvaged, next = append(salvaged, entry), end
 					break
 				} else if end == len(piece) {

@@ -22,8 +22,13 @@ func (l Line) Unfinished() bool { return !bytes.HasSuffix(l.Bytes, []byte("\n"))
 
 // content returns the line without a byte order mark and the space around it.
 func (l Line) content() []byte {
+	if text := bytes.TrimSuffix(l.Bytes, []byte("\n")); braced(text) {
+		return text
+	}
 	return bytes.Trim(bytes.TrimPrefix(l.Bytes, []byte("\uFEFF")), " \t\r\n")
 }
+
+func braced(text []byte) bool { return len(text) > 1 && text[0] == '{' && text[len(text)-1] == '}' }
 
 // Most reads want only a few lines, and memory is slow to touch for the first
 // time. So reads begin small, and grow further only for a line that needs it.

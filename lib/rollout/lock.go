@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -42,15 +45,29 @@ func Owned(ctx context.Context, dir home.Dir, thread string) (bool, error) {
 	return store.Held(path)
 }
 
-// WriterAlive reports whether the process that last wrote a thread's file, at
-// the given time, still owns it. Loading a crashed thread writes nothing to the
-// file, but it does as a rule make the lock file anew.
-func WriterAlive(ctx context.Context, dir home.Dir, thread string, written time.Time) (bool, error) {
+// OwnedSince reports whether a thread has an owner, and had the same one at the given time.
+// Who loads a crashed thread does as a rule make the lock file anew; for the rest, see [LoadedSince].
+func OwnedSince(ctx context.Context, dir home.Dir, thread string, t time.Time) (bool, error) {
 	const clockTick = 50 * time.Millisecond // file times are coarse
-	if lock, err := os.Stat(LockPath(dir, thread)); err == nil && lock.ModTime().Sub(written) > clockTick {
+	if lock, err := os.Stat(LockPath(dir, thread)); err == nil && lock.ModTime().Sub(t) > clockTick {
 		return false, nil
 	}
 	return Owned(ctx, dir, thread)
+}
+
+// LoadedSince reports whether a thread is known to have been loaded, or given another folder, after t.
+//
+// A Codex clears away dead owners' lock files only once, and reuses those that are left later. The
+// one trace of such a load is the snapshot of the user's shell, THREAD.NANOSECONDS.sh, if the user
+// has not turned those off.
+func LoadedSince(dir home.Dir, thread string, t time.Time) bool {
+	const lag = time.Second                            // by which a snapshot may begin after the turn that comes with the load
+	names, _ := readNames(dir.Path("shell_snapshots")) // what cannot be read proves nothing
+	return slices.ContainsFunc(names, func(name string) bool {
+		rest, ours := strings.CutPrefix(name, thread+".")
+		begun, err := strconv.ParseInt(strings.TrimSuffix(rest, filepath.Ext(rest)), 10, 64)
+		return ours && err == nil && time.Unix(0, begun).Sub(t) > lag
+	})
 }
 
 // Own takes a thread's writer lock, so that Codex cannot load the thread until

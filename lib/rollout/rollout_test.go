@@ -85,8 +85,17 @@ func FuzzOutlineKeepsSoundJSONSound(f *testing.F) {
 		for chunk := range slices.Chunk(line, int(step)+64) {
 			o.write(chunk)
 		}
-		if !json.Valid(o.out) || len(o.out) > 2*outlineBudget || ParseValue(o.out).Text("type") != "kept" {
+		if !json.Valid(o.out) || len(o.out) > 2*outlineBudget || Parse(Line{Bytes: o.out}).Type() != "kept" {
 			t.Fatalf("the outline of %d bytes is not sound, or not short: %.200q", len(o.out), o.out)
+		}
+	})
+}
+
+func TestAValueIsStillJSONAfterItWasRead(t *testing.T) {
+	const text = `{"\u001b":["\u0007<é>",1.50,null,{}],"b":[]}`
+	Inspect(text, func(v Value) {
+		if v.Texts("\x1b")[0] != "\a<é>" || string(v.JSON()) != text {
+			t.Errorf("got %s", v.JSON())
 		}
 	})
 }

@@ -28,13 +28,12 @@ func (c *Content) Search(from, to int64, needles ...needle.Needle) (int64, error
 // A Range is the lines between two offsets.
 type Range struct{ From, To int64 }
 
-// Ranges cuts the lines between two offsets into ranges that can be read at the
-// same time. A compressed file can only be read in order, and is one range.
+// Ranges cuts the lines between two offsets of a plain file into ranges that can be read at the same time.
 func (c *Content) Ranges(from, to int64) iter.Seq2[Range, error] {
 	const size = 1 << 20
 	newline := needle.Exact("\n")
 	return func(yield func(Range, error) bool) {
-		for c.inflated == nil && from+size < min(to, c.Info.Size()) {
+		for from+size < min(to, c.Info.Size()) {
 			end, err := c.Search(from+size, to, newline)
 			if err != nil {
 				yield(Range{}, err)

@@ -5,8 +5,6 @@ import (
 	"io/fs"
 
 	"golang.org/x/sys/unix"
-
-	"cx/lib/parallel"
 )
 
 // Stamped is a file with its size and the time it was last written.
@@ -16,21 +14,14 @@ type Stamped struct {
 	Modified int64 // in Unix nanoseconds
 }
 
+// Stamp returns the file as it was when it was opened or refreshed.
+func (c *Content) Stamp() Stamped { return Stamped{c.File, c.Info.Size(), c.Info.ModTime().UnixNano()} }
+
 // Survey returns the current file of each thread in the folders.
 func Survey(folders []string) ([]Stamped, error) {
-	type surveyed struct {
-		files []Stamped
-		err   error
-	}
-	var files []Stamped
-	for folder := range parallel.Map(folders, func(folder string) (s surveyed) {
-		s.files, s.err = surveyFolder(folder)
-		return s
-	}) {
-		if folder.err != nil {
-			return nil, folder.err
-		}
-		files = append(files, folder.files...)
+	files, err := gather(folders, surveyFolder)
+	if err != nil {
+		return nil, err
 	}
 	return current(files, func(s Stamped) File { return s.File }), nil
 }

@@ -3,8 +3,11 @@ package rollout
 import (
 	"bytes"
 	"iter"
+	"sync"
 
 	"github.com/valyala/fastjson"
+
+	"cx/lib/record"
 )
 
 // A Value is a piece of parsed JSON. Files come from every version of Codex, so
@@ -13,10 +16,15 @@ import (
 // A method that takes keys follows them into nested objects first.
 type Value struct{ json *fastjson.Value }
 
-// ParseValue parses text. What is not JSON gives the absent value.
-func ParseValue(text []byte) Value {
-	value, _ := fastjson.ParseBytes(text)
-	return Value{value}
+var parsers = sync.Pool{New: func() any { return new(fastjson.Parser) }}
+
+// Inspect parses text, and gives look a value that is valid until look returns.
+// What is not JSON gives the absent value.
+func Inspect(text string, look func(Value)) {
+	parser := parsers.Get().(*fastjson.Parser)
+	defer parsers.Put(parser)
+	value, _ := parser.Parse(text)
+	look(Value{value})
 }
 
 // Get returns a nested value.
@@ -54,7 +62,34 @@ func (v Value) JSON() []byte {
 	if v.json == nil {
 		return nil
 	}
-	return v.json.MarshalTo(nil)
+	return v.appendJSON(nil)
+}
+
+// appendJSON leaves no string to fastjson, which spells one that has been read as Go would, not as JSON.
+func (v Value) appendJSON(buf []byte) []byte {
+	switch v.json.Type() {
+	case fastjson.TypeString:
+		return appendText(buf, v.Text())
+	case fastjson.TypeArray:
+		buf = append(buf, '[')
+		for element := range v.Elements() {
+			buf = append(element.appendJSON(buf), ',')
+		}
+		return append(bytes.TrimSuffix(buf, []byte(",")), ']')
+	case fastjson.TypeObject:
+		buf = append(buf, '{')
+		for key, member := range v.Members() {
+			buf = append(member.appendJSON(append(appendText(buf, key), ':')), ',')
+		}
+		return append(bytes.TrimSuffix(buf, []byte(",")), '}')
+	default:
+		return v.json.MarshalTo(buf)
+	}
+}
+
+func appendText(buf []byte, text string) []byte {
+	buf, _ = record.AppendJSON(buf, text) // a string always can be
+	return buf
 }
 
 // Members yields the keys and values of an object.

@@ -36,7 +36,7 @@ type Source interface {
 
 	// Follow gives sink the opening statuses, then a [record.Ready], then each
 	// event after the starting points, and a status whenever one changes. It
-	// returns when ctx ends or sink fails.
+	// returns when ctx ends or sink fails, and with [Watch.Once] it may when it has caught up.
 	Follow(ctx context.Context, watch Watch, sink Sink) error
 
 	Close() error
@@ -103,6 +103,7 @@ type Sink interface {
 	// Trouble tells of a failure that the source outlives, such as a lost link
 	// or a history that was rewritten. The thread may be empty. After a stale
 	// cursor comes a status with the cursor that the source has gone on to.
+	// A local thread that was deleted is a fault.NotFound, even if it was not named.
 	Trouble(thread string, err error) error
 
 	// CaughtUp says that the source has given all that it has, and will now wait.

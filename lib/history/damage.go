@@ -1,0 +1,54 @@
+package history
+
+import (
+	"context"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// The decoder reports the damage of whole lines. Here is the rest.
+
+// foreign reports whether a file has whole lines, and yet none of them is a record of Codex.
+func (s *span) foreign() (foreign bool, err error) {
+	if header, err := s.header(); header.Found || err != nil {
+		return false, err
+	}
+	for entry, err := range s.Entries(0, rollout.End) {
+		if err != nil || entry.Payload.Present() || entry.BareHeader() || len(entry.Salvaged) > 0 {
+			return false, err
+		}
+		foreign = foreign || !beingWritten(entry) && (entry.Whole() || entry.Damage != "")
+	}
+	return foreign, nil
+}
+
+// reportForeign emits one damage for the whole file, unless the reader has had it, and returns the file's end.
+func (h *History) reportForeign(from position, emit Emit) (position, error) {
+	end, _, err := h.lastLine()
+	if err != nil || from == end {
+		return end, err
+	}
+	cursor, err := h.cursorAt(end)
+	if err != nil {
+		return end, err
+	}
+	return end, emit(&record.Damage{
+		Place: record.Place{Thread: h.Address, Cursor: cursor},
+		Kind:  rollout.NoRecords, Path: end.Path, Detail: "this is no rollout file: none of its lines is a record of Codex",
+	})
+}
+
+// reportTornEnd emits damage for an unfinished last line that nobody will finish.
+func (h *History) reportTornEnd(ctx context.Context, end position, status *record.Status, emit Emit) error {
+	if size, err := end.Size(); err != nil || end.offset >= size || status.Status.Busy() || status.Status == record.Unknown {
+		return err
+	}
+	if alive, err := rollout.OwnedSince(ctx, h.files.Home, end.Thread, end.Info.ModTime()); alive || err != nil {
+		return nil // if it cannot be told, it is not called damage
+	}
+	return emit(&record.Damage{
+		Place: record.Place{Thread: h.Address, Turn: status.Turn, Cursor: status.Cursor},
+		Kind:  rollout.TornLine, Path: end.Path, Offset: end.offset, Detail: "the last line is cut short", Fixable: true,
+	})
+}

@@ -1,0 +1,117 @@
+package history
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"cx/lib/record"
+	"cx/lib/rollout"
+)
+
+// responseItem decodes what the model was given or has said.
+func (d *decoder) responseItem(e *rollout.Entry) {
+	if c := callOf(e); c != nil {
+		d.begin(e, c)
+		return
+	}
+	switch e.Kind() {
+	case "function_call_output", "custom_tool_call_output":
+		d.finish(e)
+	case "message":
+		d.contextMessage(e)
+	case "web_search_call":
+		if !paginated(e) {
+			action := e.Payload.Get("action")
+			sought := cmp.Or(action.Text("query"), action.Text("queries", "0"), action.Text("url"))
+			d.add(e, d.tool(e.Payload.Text("id"), "web_search", sought, "", false))
+		}
+	case "image_generation_call":
+		d.add(e, d.tool(e.Payload.Text("id"), imageTool, e.Payload.Text("revised_prompt"), "", e.Payload.Get("status").Is("failed")))
+	case "tool_search_call":
+		d.add(e, d.tool(e.Payload.Text("call_id"), "tool_search", canonical(e.Payload.Get("arguments")), "", false))
+	case "agent_message":
+		d.add(e, agentMail(joinTexts(e.Payload.Get("content"), "\n")))
+	case "reasoning", "compaction", "context_compaction", "ghost_snapshot", "tool_search_output", "additional_tools", "configuration_update":
+	default:
+		d.add(e, &record.Other{Kind: e.Kind()})
+	}
+}
+
+// paginated reports whether an entry is of a file that has an item for most of what happens.
+func paginated(e *rollout.Entry) bool { return e.Top.Get("ordinal").Present() }
+
+func (d *decoder) begin(e *rollout.Entry, c *call) {
+	d.calls[c.id] = c
+	if c.does == runs {
+		d.add(e, c.command(record.CommandRunning))
+	} else if c.does == plans {
+		d.add(e, c.plan())
+	}
+}
+
+// settle notes that an event tells how a call ended, and returns the call's id.
+func (d *decoder) settle(id string) string {
+	if c := d.calls[id]; c != nil {
+		c.settled = true
+	}
+	d.withdraw(id)
+	return id
+}
+
+// finish decodes a call's output.
+func (d *decoder) finish(e *rollout.Entry) {
+	id := e.Payload.Text("call_id")
+	c, open := d.calls[id]
+	delete(d.calls, id)
+	if !open && id != "" { // an output that a client gave as input answers no call
+		c = d.recallCall(id, e.Offset)
+	}
+	if c == nil || c.settled {
+		return
+	}
+	text := joinTexts(e.Payload.Get("output"), "\n")
+	switch c.does {
+	case usesTool:
+		d.add(e, d.tool(id, c.name, c.input, text, strings.HasPrefix(text, "unsupported ") || strings.HasPrefix(text, "Script failed\n")))
+	case patches:
+		out := parseOutput(text)
+		applied := out.exit != nil && *out.exit == 0 || strings.HasPrefix(out.text, "Success")
+		d.add(e, &record.Edit{ID: id, Changes: parsePatch(c.script, d.absolute(c.folder), d.Full), Failed: !applied})
+	case runs:
+		if !paginated(e) || strings.HasPrefix(text, "exec_command failed") { // else an item tells
+			d.progress(e, c, parseOutput(text))
+		}
+	case types:
+		if paginated(e) {
+			break
+		}
+		if command := d.session(c.session(), e.Offset); command != nil {
+			d.progress(e, command, parseOutput(text))
+		}
+	case plans: // told when it was called
+	}
+}
+
+// progress adds what an output tells of a command: that it has ended, or what it has printed meanwhile.
+func (d *decoder) progress(e *rollout.Entry, c *call, out output) {
+	state := record.CommandDone
+	if out.session != "" {
+		state, d.sessions[out.session] = record.CommandRunning, c
+		if out.text == "" {
+			return
+		}
+	}
+	d.withdraw(c.id)
+	command := c.command(state)
+	command.Exit, command.Result = out.exit, record.NewResult(out.text, d.Full)
+	d.add(e, command)
+}
+
+// absolute resolves a folder against that of the turn.
+func (d *decoder) absolute(folder string) string {
+	if path.IsAbs(folder) {
+		return folder
+	}
+	return path.Join(d.recall(&d.cwd), folder)
+}
