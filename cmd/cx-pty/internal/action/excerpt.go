@@ -2,9 +2,6 @@ package action
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"cx/cmd/cx-pty/internal/reduce"
 	"cx/cmd/cx-pty/internal/shell"
@@ -38,67 +35,19 @@ func (e *Excerpt) show(p *display.Printer) {
 	}
 }
 
-// Selection says which lines of a stretch to show.
-type Selection struct {
-	Full        bool // do not shorten
-	first, last int  // from 1; 0 is no bound
-	Tail        int  // only so many lines of the end
-}
-
-// ParseRange reads "A-B", "A:B" or "A". Either end may be missing.
-func (s *Selection) ParseRange(text string) error {
-	first, last, found := strings.Cut(strings.ReplaceAll(text, ":", "-"), "-")
-	if !found {
-		last = first
-	}
-	bound := func(text string) int {
-		text = strings.TrimSpace(text)
-		if text == "" {
-			return 0
-		} else if n, err := strconv.Atoi(text); err == nil && n >= 0 {
-			return n
-		}
-		return -1
-	}
-	s.first, s.last = bound(first), bound(last)
-	if s.first < 0 || s.last < 0 || 0 < s.last && s.last < s.first {
-		return fault.Usage.Errorf("%q is not a range of lines; write it as 31-180", text)
-	}
-	s.Full = s.Full || text != ""
-	return nil
-}
-
-// of returns the selected lines. As in a transcript, the last is the unended one.
-func (s Selection) of(lines []string) []string {
-	if 0 < s.last && s.last < len(lines) {
-		lines = append(lines[:s.last], "")
-	}
-	lines = lines[min(max(s.first-1, 0), len(lines)-1):]
-	if s.Tail > 0 {
-		lines = lines[max(countLines(lines)-s.Tail, 0):]
-	}
-	return lines
-}
-
-func countLines(lines []string) int {
-	if lines[len(lines)-1] == "" {
-		return len(lines) - 1
-	}
-	return len(lines)
-}
-
 // Stretch is the output between two offsets.
 type Stretch struct {
+	From, To int64
+
 	t        *terminal.Terminal
 	stream   string
-	From, To int64
 	noLog    bool
 	logError string
 }
 
 // upToNow returns the output from an offset to the end that state knows.
 func upToNow(t *terminal.Terminal, state *terminal.State, from int64) Stretch {
-	return Stretch{t: t, stream: state.ID, From: from, To: state.Offset, noLog: state.NoLog, logError: state.LogError}
+	return Stretch{From: from, To: state.Offset, t: t, stream: state.ID, noLog: state.NoLog, logError: state.LogError}
 }
 
 // transcript returns one that is ready for the stretch. It has seen what came just
@@ -107,8 +56,7 @@ func (s Stretch) transcript(state *terminal.State) (*vt.Transcript, error) {
 	const contextBytes = 2048
 	before, _, err := s.t.Log().Read(max(s.From-contextBytes, 0), s.From)
 	transcript := vt.NewTranscript(state.Cols, state.Rows)
-	transcript.Feed(before)
-	transcript.Forget()
+	transcript.Skip(before)
 	return transcript, err
 }
 
@@ -118,43 +66,42 @@ func (s Stretch) excerpt(transcript *vt.Transcript, pick Selection) (Excerpt, er
 		e.Warning = "this terminal stores no output; look at its screen"
 		return e, nil
 	}
-	data, lost, err := s.t.Log().Read(s.From, s.To)
+	lines, lost, err := s.transcribe(transcript, pick)
 	if err != nil {
 		return e, err
 	}
-	lines := transcribe(transcript, shell.TrimPromptMark(data))
-	e.Lines, e.Lost, e.Warning = countLines(lines), lost, s.warning(lost)
-	lines = pick.of(lines)
+	e.Text, e.Lines, e.Lost, e.Truncated, e.Warning = lines.text(), lines.count, lost, lost > 0, s.warning(lost)
 	if pick.Full || pick.Tail > 0 {
-		e.Text = strings.Join(lines, "\n")
-	} else if short := reduce.Lines(lines); short.Omitted > 0 || short.Clipped {
-		e.Text, e.Omitted, e.Reducer, e.Truncated = short.Text, short.Omitted, short.Format, true
-		e.More = fmt.Sprintf("cx-pty read %s --since %s --to %s --full (or --lines A-B)", s.t.Name, e.Since, e.Cursor)
-	} else {
-		e.Text = short.Text
+		return e, nil
 	}
-	e.Truncated = e.Truncated || lost > 0
+	short := reduce.Text(e.Text)
+	e.Text = short.Text
+	if short.Omitted > 0 || short.Clipped {
+		e.Omitted, e.Reducer, e.Truncated = short.Omitted, short.Format, true
+		e.More = fmt.Sprintf("cx-pty read %s --since %s --to %s --full (or --lines A-B)", s.t.Name, e.Since, e.Cursor)
+	}
 	return e, nil
 }
 
-// transcribe returns the lines of some output. It gathers them in one string, piece
-// by piece, since there may be millions.
-func transcribe(transcript *vt.Transcript, data []byte) []string {
-	const pieceBytes = 16 << 10
-	var text strings.Builder
-	text.Grow(len(data))
-	add := func(lines []vt.Line) {
-		for _, line := range lines {
-			text.WriteString(shell.Untyped(line.Text))
-			text.WriteByte('\n')
+// transcribe returns the lines of the stretch, and how many bytes before them are gone.
+func (s Stretch) transcribe(transcript *vt.Transcript, pick Selection) (lines *picker, lost int64, err error) {
+	lines, next := &picker{Selection: pick}, s.From
+	err = s.t.Log().Scan(s.From, s.To, func(offset int64, piece []byte) {
+		if offset != next { // the log has moved on, perhaps while we read
+			transcript.Skip(nil)
+			lines, lost = &picker{Selection: pick}, offset-s.From
 		}
+		if next = offset + int64(len(piece)); next == s.To {
+			piece = shell.TrimPromptMark(piece)
+		}
+		lines.expect(s.To - offset)
+		transcript.Feed(piece, lines.add)
+	})
+	lines.finish(transcript.Current())
+	if lines.overflowed {
+		err = fault.BadInput.Errorf("the output of terminal %s makes more than %d MiB of text; read a part, or its raw bytes", s.t.Name, maxTextBytes>>20)
 	}
-	for piece := range slices.Chunk(data, pieceBytes) {
-		transcript.Feed(piece)
-		add(transcript.Settled())
-	}
-	add(transcript.Current())
-	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
+	return lines, lost, err
 }
 
 func (s Stretch) warning(lost int64) string {

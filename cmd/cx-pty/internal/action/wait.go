@@ -8,7 +8,6 @@ import (
 
 	"cx/cmd/cx-pty/internal/expect"
 	"cx/cmd/cx-pty/internal/terminal"
-	"cx/cmd/cx-pty/internal/vt"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/record"
@@ -53,10 +52,9 @@ type Waiter struct {
 	state *terminal.State
 	from  int64
 
-	transcript *vt.Transcript
-	search     *expect.Search
-	fed        int64 // the offset that the transcript has reached
-	told       int   // the number of the latest input that the search knows
+	search *expect.Search
+	fed    int64 // the offset that the search has reached
+	told   int   // the number of the latest input that the search knows
 }
 
 // Wait waits for a goal in the output after a cursor or, by default, after the
@@ -108,8 +106,8 @@ func (w *Waiter) begin(since string, inputs []terminal.Input) (err error) {
 	if err != nil || w.Pattern == nil || w.Screen {
 		return err
 	}
-	w.transcript, err = upToNow(w.t, w.state, w.from).transcript(w.state)
-	w.search, w.fed = expect.New(w.Pattern, w.transcript), w.from
+	transcript, err := upToNow(w.t, w.state, w.from).transcript(w.state)
+	w.search, w.fed = expect.New(w.Pattern, transcript), w.from
 	return err
 }
 
@@ -162,7 +160,7 @@ func (w *Waiter) find(ctx context.Context, inputs []terminal.Input) (*expect.Mat
 		if err != nil {
 			return nil, err
 		}
-		return expect.Find(w.Pattern, screen.Text()), nil
+		return expect.Find(w.Pattern, []byte(screen.Text())), nil
 	}
 	for _, input := range inputs {
 		if err := w.feed(input.Offset); err != nil {
@@ -177,13 +175,9 @@ func (w *Waiter) find(ctx context.Context, inputs []terminal.Input) (*expect.Mat
 }
 
 func (w *Waiter) feed(to int64) error {
-	if to <= w.fed {
-		return nil
-	}
-	data, _, err := w.t.Log().Read(w.fed, to)
-	w.transcript.Feed(data)
-	w.fed = to
-	return err
+	from := w.fed
+	w.fed = max(from, to)
+	return w.t.Log().Scan(from, to, func(_ int64, piece []byte) { w.search.Feed(piece) })
 }
 
 func (w *Waiter) conclude() {

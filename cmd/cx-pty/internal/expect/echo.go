@@ -1,6 +1,7 @@
 package expect
 
 import (
+	"bytes"
 	"strings"
 
 	"cx/cmd/cx-pty/internal/vt"
@@ -16,7 +17,10 @@ type echo struct {
 
 // isEcho reports whether a line repeats something typed, which is then seen.
 func isEcho(echoes []echo, number int, line vt.Line, ended bool) bool {
-	plain := strings.TrimSpace(line.Text)
+	if len(echoes) == 0 {
+		return false
+	}
+	plain := string(bytes.TrimSpace(line.Text))
 	text := plain
 	if line.Edited {
 		text = pack(text)

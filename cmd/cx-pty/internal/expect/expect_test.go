@@ -2,6 +2,8 @@ package expect
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"cx/cmd/cx-pty/internal/vt"
@@ -25,19 +27,35 @@ func TestOnlyOutputMatches(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			transcript := vt.NewTranscript(20, 3)
-			transcript.Feed([]byte(c.before))
-			transcript.Forget()
+			transcript.Skip([]byte(c.before))
 			search := New(regexp.MustCompile("(?m)"+c.pattern), transcript)
 			search.Typed(c.typed+"\r", false)
 			for i := range len(c.echo) {
-				transcript.Feed([]byte{c.echo[i]})
+				search.Feed([]byte{c.echo[i]})
 				if match := search.Look(); match != nil {
 					t.Fatalf("matched %q after %q", match.Line, c.echo[:i+1])
 				}
 			}
-			if transcript.Feed([]byte(c.output)); search.Look() == nil {
+			if search.Feed([]byte(c.output)); search.Look() == nil {
 				t.Error("missed the output")
 			}
 		})
+	}
+}
+
+func TestAMatchMaySpanLinesWhereverAFloodIsCut(t *testing.T) {
+	filler := strings.Repeat("filler\r\n", batchBytes/7-20)
+	for shift := range 40 {
+		search := New(regexp.MustCompile(`(?m)^one\ntwo$`), vt.NewTranscript(20, 3))
+		search.Feed([]byte(filler))
+		for _, line := range slices.Insert(slices.Repeat([]string{"filler"}, 60), shift, "one", "two") {
+			search.Feed([]byte(line + "\r\n"))
+		}
+		if match := search.Look(); match == nil || match.Line != "one\ntwo" {
+			t.Errorf("after %d more lines: %+v", shift, match)
+		}
+		if len(search.text) > batchBytes {
+			t.Errorf("%d bytes are kept", len(search.text))
+		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 const (
 	segmentBytes = 8 << 20
 	keptSegments = 2 // the one being written, and one whole
+	pieceBytes   = 256 << 10
 	prefix       = "output."
 )
 
@@ -38,19 +39,44 @@ func (l Log) path(index int64) string {
 // Read returns the bytes between two offsets, as far as they are still stored,
 // and how many before them are not.
 func (l Log) Read(from, to int64) (data []byte, lost int64, err error) {
-	start := max(from, (to-1)/l.segment*l.segment-(keptSegments-1)*l.segment)
-	data = make([]byte, max(to-start, 0))
-	for at := start; at < to; {
-		end := min(to, (at/l.segment+1)*l.segment)
-		switch err := l.readAt(data[at-start:end-start], at); {
-		case errors.Is(err, fs.ErrNotExist):
-			data, start = data[end-start:], end
-		case err != nil:
-			return nil, 0, err
+	start := max(from, l.oldest(to))
+	data, err = l.fill(make([]byte, max(to-start, 0)), start)
+	return data, max(to-from, 0) - int64(len(data)), err
+}
+
+// Scan gives visit the bytes between two offsets, in pieces that are valid only during
+// the call. Only the first may be short, unless bytes before a piece are no longer stored.
+func (l Log) Scan(from, to int64, visit func(offset int64, piece []byte)) error {
+	from = max(from, l.oldest(to))
+	buf := make([]byte, min(max(to-from, 0), pieceBytes))
+	for from < to {
+		size := (to-from-1)%pieceBytes + 1
+		piece, err := l.fill(buf[:size], from)
+		if err != nil {
+			return err
 		}
-		at = end
+		from += size
+		visit(from-int64(len(piece)), piece)
 	}
-	return data, start - from, nil
+	return nil
+}
+
+// oldest returns the first offset that is kept once the stream has reached end.
+func (l Log) oldest(end int64) int64 { return ((end-1)/l.segment - keptSegments + 1) * l.segment }
+
+// fill reads the bytes at an offset, and returns those after the last that is gone.
+func (l Log) fill(data []byte, offset int64) ([]byte, error) {
+	stored := data
+	for len(data) > 0 {
+		n := min(int64(len(data)), l.segment-offset%l.segment)
+		if err := l.readAt(data[:n], offset); errors.Is(err, fs.ErrNotExist) {
+			stored = data[n:]
+		} else if err != nil {
+			return nil, err
+		}
+		data, offset = data[n:], offset+n
+	}
+	return stored, nil
 }
 
 // readAt leaves zeros where a full disk left a segment short.
@@ -60,10 +86,12 @@ func (l Log) readAt(data []byte, offset int64) error {
 		return err
 	}
 	defer file.Close()
-	if _, err := file.ReadAt(data, offset%l.segment); !errors.Is(err, io.EOF) {
-		return err
+	n, err := file.ReadAt(data, offset%l.segment)
+	if errors.Is(err, io.EOF) {
+		clear(data[n:])
+		return nil
 	}
-	return nil
+	return err
 }
 
 // End returns the offset after the last stored byte.

@@ -28,6 +28,16 @@ func TestReadGivesTheLatestBytesAndCountsTheRest(t *testing.T) {
 		if err != nil || !bytes.Equal(data, stream[from+lost:to]) || lost > 0 && from+lost > end-segment {
 			t.Fatalf("%d to %d of %d: %d bytes, %d lost, %v", from, to, end, len(data), lost, err)
 		}
+		scanned := []byte{}
+		err = log.Scan(from, to, func(offset int64, piece []byte) {
+			if !bytes.Equal(piece, stream[offset:][:len(piece)]) {
+				t.Fatalf("the piece at %d is misplaced", offset)
+			}
+			scanned = append(scanned, piece...)
+		})
+		if err != nil || !bytes.Equal(scanned, data) {
+			t.Fatalf("%d to %d: scanned %d bytes of %d, %v", from, to, len(scanned), len(data), err)
+		}
 		if files, _ := os.ReadDir(log.dir); len(files) > keptSegments || log.End() != end {
 			t.Fatalf("%d files that end at %d, after %d bytes", len(files), log.End(), end)
 		}

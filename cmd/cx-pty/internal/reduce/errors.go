@@ -3,6 +3,7 @@ package reduce
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 var errorWords = []string{
@@ -11,51 +12,77 @@ var errorWords = []string{
 	"timed out", "segmentation", "out of memory", "no space", "not ok", "✗", "✘", "✕",
 }
 
+// errorStarts marks the first three bytes of each error word. Most places in
+// most lines start none, so a line is searched once and not once for each word.
+var errorStarts = sync.OnceValue(func() (starts *[1 << 15]bool) {
+	starts = new([1 << 15]bool)
+	for _, word := range errorWords {
+		starts[trigram(word)] = true
+	}
+	return starts
+})
+
+// trigram takes the five bits of each byte that do not depend on a letter's case.
+func trigram(text string) int { return int(text[0]&31)<<10 | int(text[1]&31)<<5 | int(text[2]&31) }
+
 func looksLikeError(text string) bool {
-	text = strings.ToLower(text)
-	return slices.ContainsFunc(errorWords, func(word string) bool { return strings.Contains(text, word) })
+	for starts := errorStarts(); len(text) >= 3; text = text[1:] {
+		if starts[trigram(text)] && startsWithError(text) {
+			return true
+		}
+	}
+	return false
 }
 
-// keepErrors makes vital the lines that look like errors, with the indented lines
-// that explain them. It returns the number for which there was no room.
-func keepErrors(lines []*line) (missed int) {
-	var found []int
-	for i, l := range lines {
-		if looksLikeError(l.text) {
-			found = append(found, i)
+func startsWithError(text string) bool {
+	return slices.ContainsFunc(errorWords, func(word string) bool {
+		return len(word) <= len(text) && word[0]&31 == text[0]&31 && strings.EqualFold(word, text[:len(word)])
+	})
+}
+
+// keepErrors makes vital the ordinary lines that look like errors, with the indented
+// lines that explain them. It returns the number for which there was no room.
+func keepErrors(s *sheet) (missed int) {
+	var found []int32
+	for i := range s.lines {
+		if s.is(i, ordinary) && looksLikeError(s.text(i)) {
+			found = append(found, int32(i))
 		}
 	}
 	kept := found
 	if len(kept) > maxErrorLines {
-		kept = firstOfEachKind(lines, found)
+		kept = firstOfEachKind(s, found)
 	}
 	if len(kept) > maxErrorLines {
 		kept = slices.Concat(kept[:maxErrorLines/2], kept[len(kept)-maxErrorLines/2:])
 	}
-	const details = 4
 	for _, i := range kept {
-		lines[i].worth = vital
-		for _, l := range lines[i+1 : min(i+1+details, len(lines))] {
-			if indent(l.text) <= indent(lines[i].text) {
-				break
-			}
-			l.worth = vital
-		}
+		keepExplained(s, int(i))
 	}
 	for _, i := range found {
-		if lines[i].worth != vital {
+		if !s.is(int(i), vital) {
 			missed++
 		}
 	}
 	return missed
 }
 
+func keepExplained(s *sheet, i int) {
+	const details = 4
+	s.rate(i, vital)
+	for j := i + 1; j < min(i+1+details, len(s.lines)) && indent(s.text(j)) > indent(s.text(i)); j++ {
+		if s.is(j, ordinary) {
+			s.rate(j, vital)
+		}
+	}
+}
+
 // firstOfEachKind keeps a frequent error from crowding out a rare one.
-func firstOfEachKind(lines []*line, found []int) (kept []int) {
+func firstOfEachKind(s *sheet, found []int32) (kept []int32) {
 	const examples = 3
 	seen := map[string]int{}
 	for _, i := range found {
-		kind := shape(lines[i].text)
+		kind := shape(s.text(int(i)))
 		seen[kind]++
 		if seen[kind] <= examples {
 			kept = append(kept, i)

@@ -2,7 +2,6 @@ package reduce
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -12,44 +11,45 @@ const (
 )
 
 // rateGitStatus keeps the paths and drops the advice.
-func rateGitStatus(lines []line) string {
-	start := slices.IndexFunc(lines, func(l line) bool { return hasAnyPrefix(l.text, "On branch ", "HEAD detached ") })
+func rateGitStatus(s *sheet) string {
+	start := s.find(func(text string) bool { return hasAnyPrefix(text, "On branch ", "HEAD detached ") })
 	if start < 0 {
 		return ""
 	}
 	paths := 0
-	for i := start; i < len(lines); i++ {
-		switch l := &lines[i]; {
-		case hasAnyPrefix(l.text, `  (use "git `, "  (commit or discard "):
-			l.worth = noise
-		case strings.HasPrefix(l.text, "\t"):
+	for i := start; i < len(s.lines); i++ {
+		switch text := s.text(i); {
+		case hasAnyPrefix(text, `  (use "git `, "  (commit or discard "):
+			s.rate(i, noise)
+		case strings.HasPrefix(text, "\t"):
 			paths++
 			if paths <= keptPaths {
-				l.worth = vital
+				s.rate(i, vital)
 			}
-		case hasAnyPrefix(l.text, "Changes ", "Untracked files", "Unmerged paths"):
-			l.worth = vital
+		case hasAnyPrefix(text, "Changes ", "Untracked files", "Unmerged paths"):
+			s.rate(i, vital)
 		}
 	}
 	return "git status: hints are left out"
 }
 
 // rateGitLog puts each commit of a long log on one line.
-func rateGitLog(lines []line) string {
-	if len(lines) <= shortOutput || slices.ContainsFunc(lines, func(l line) bool { return strings.HasPrefix(l.text, "diff --git ") }) {
+func rateGitLog(s *sheet) string {
+	if !s.long() || !strings.Contains(s.source, "Author:") || s.find(func(text string) bool { return strings.HasPrefix(text, "diff --git ") }) >= 0 {
 		return ""
 	}
 	commits := 0
-	for i := 0; i < len(lines); i++ {
-		if summary, n := summariseCommit(lines[i:]); n > 0 {
-			for j := range n {
-				lines[i+j].worth = noise
+	for i := 0; i < len(s.lines); i++ {
+		if summary, end := summariseCommit(s, i); end > i {
+			for j := i; j < end; j++ {
+				s.rate(j, noise)
 			}
 			commits++
 			if commits <= keptCommits {
-				lines[i].text, lines[i].worth = summary, vital
+				s.rewrite(i, summary)
+				s.rate(i, vital)
 			}
-			i += n - 1
+			i = end - 1
 		}
 	}
 	if commits == 0 {
@@ -58,18 +58,17 @@ func rateGitLog(lines []line) string {
 	return fmt.Sprintf("git log: the first %d of %d commits, without their bodies", min(commits, keptCommits), commits)
 }
 
-// summariseCommit returns one line for the commit that lines begins with, and the
-// number of lines that it takes up.
-func summariseCommit(lines []line) (summary string, n int) {
+// summariseCommit returns one line for the commit that begins at a line, if any, and the line after it.
+func summariseCommit(s *sheet, start int) (summary string, end int) {
 	const fullID, shortID = 40, 10
-	header, ok := strings.CutPrefix(lines[0].text, "commit ")
+	header, ok := strings.CutPrefix(s.text(start), "commit ")
 	id, refs, _ := strings.Cut(header, " ")
 	if !ok || len(id) < fullID || strings.Trim(id, "0123456789abcdef") != "" {
-		return "", 0
+		return "", start
 	}
 	var author, date, subject string
-	for n = 1; n < len(lines); n++ {
-		text := lines[n].text
+	for end = start + 1; end < len(s.lines); end++ {
+		text := s.text(end)
 		switch field, value, _ := strings.Cut(text, ":"); {
 		case field == "Author":
 			author, _, _ = strings.Cut(strings.TrimSpace(value), " <")
@@ -78,10 +77,10 @@ func summariseCommit(lines []line) (summary string, n int) {
 		case strings.HasPrefix(text, "    ") && subject == "":
 			subject = strings.TrimSpace(text)
 		case text != "" && field != "Merge" && !strings.HasPrefix(text, "    "):
-			return commitLine(id[:shortID], refs, subject, author, date), n
+			return commitLine(id[:shortID], refs, subject, author, date), end
 		}
 	}
-	return commitLine(id[:shortID], refs, subject, author, date), n
+	return commitLine(id[:shortID], refs, subject, author, date), end
 }
 
 func commitLine(id, refs, subject, author, date string) string {

@@ -2,7 +2,6 @@ package reduce
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -11,21 +10,19 @@ const keptOfFailure = 8
 
 // goTests follows which test each line of go test's output belongs to.
 type goTests struct {
-	logs            map[string][]*line // of the tests of this package that have not passed
-	current         string
-	passed, skipped int
-	failed          int
+	*sheet
+	logs                    map[string][]int // of the tests of this package that have not passed
+	current                 string
+	passed, skipped, failed int
 }
 
-func rateGoTest(lines []line) string {
-	if len(lines) <= shortOutput || !slices.ContainsFunc(lines, func(l line) bool {
-		return hasAnyPrefix(l.text, "=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t")
-	}) {
+func rateGoTest(s *sheet) string {
+	if !s.long() || s.find(func(text string) bool { return hasAnyPrefix(text, "=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t") }) < 0 {
 		return ""
 	}
-	tests := goTests{logs: map[string][]*line{}}
-	for i := range lines {
-		tests.rate(&lines[i])
+	tests := goTests{sheet: s, logs: map[string][]int{}}
+	for i := range s.lines {
+		tests.follow(i)
 	}
 	tests.endPackage()
 	if tests.passed+tests.skipped == 0 {
@@ -34,47 +31,57 @@ func rateGoTest(lines []line) string {
 	return fmt.Sprintf("go test: %d failed; %d passed and %d skipped are left out", tests.failed, tests.passed, tests.skipped)
 }
 
-func (t *goTests) rate(l *line) {
-	text := strings.TrimLeft(l.text, " ")
-	var name string
-	if words := strings.Fields(text); len(words) > 2 {
-		name = words[2]
-	}
-	switch {
-	case hasAnyPrefix(text, "=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME "):
-		l.worth, t.current = noise, name
-	case hasAnyPrefix(text, "--- PASS: ", "--- SKIP: "):
-		if strings.HasPrefix(text, "--- PASS") {
-			t.passed++
-		} else {
-			t.skipped++
-		}
-		for _, logged := range append(t.logs[name], l) {
-			logged.worth = noise
-		}
-		delete(t.logs, name)
-		t.current = ""
-	case strings.HasPrefix(text, "--- FAIL: "):
-		l.worth, t.current = vital, name
+func (t *goTests) follow(i int) {
+	text := t.text(i)
+	switch report := strings.TrimLeft(text, " "); {
+	case hasAnyPrefix(report, "=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME "):
+		t.rate(i, noise)
+		t.current = testName(report)
+	case strings.HasPrefix(report, "--- PASS: "):
+		t.passed++
+		t.dismiss(testName(report), i)
+	case strings.HasPrefix(report, "--- SKIP: "):
+		t.skipped++
+		t.dismiss(testName(report), i)
+	case strings.HasPrefix(report, "--- FAIL: "):
 		t.failed++
-	case hasAnyPrefix(l.text, "panic: ", "fatal error: "):
-		l.worth, t.current = vital, l.text // the stack that follows is its log
-	case l.text == "PASS", l.text == "FAIL", hasAnyPrefix(l.text, "FAIL\t", "ok  \t", "?   \t"):
-		if strings.HasPrefix(l.text, "FAIL") {
-			l.worth = vital
-		}
+		t.rate(i, vital)
+		t.current = testName(report)
+	case hasAnyPrefix(text, "panic: ", "fatal error: "):
+		t.rate(i, vital)
+		t.current = text // the stack that follows is its log
+	case text == "FAIL", strings.HasPrefix(text, "FAIL\t"):
+		t.rate(i, vital)
+		t.endPackage()
+	case text == "PASS", hasAnyPrefix(text, "ok  \t", "?   \t"):
 		t.endPackage()
 	case t.current != "":
-		t.logs[t.current] = append(t.logs[t.current], l)
+		t.logs[t.current] = append(t.logs[t.current], i)
 	}
+}
+
+// testName returns the third word of a line such as "--- PASS: TestX (0.00s)".
+func testName(report string) string {
+	_, rest, _ := strings.Cut(report[len("=== "):], " ")
+	name, _, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
+	return name
+}
+
+// dismiss leaves out a test's log, and the line that reports its end.
+func (t *goTests) dismiss(name string, report int) {
+	for _, i := range append(t.logs[name], report) {
+		t.rate(i, noise)
+	}
+	delete(t.logs, name)
+	t.current = ""
 }
 
 // endPackage keeps the logs of the tests that failed or never ended.
 func (t *goTests) endPackage() {
 	for _, log := range t.logs {
-		for i, l := range log {
-			if i < keptOfFailure || i >= len(log)-keptOfFailure {
-				l.worth = vital
+		for n, i := range log {
+			if n < keptOfFailure || n >= len(log)-keptOfFailure {
+				t.rate(i, vital)
 			}
 		}
 	}

@@ -3,23 +3,25 @@ package reduce
 import (
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 const keptMatches, keptMatchesOfFile = 200, 25
 
 // rateGrep keeps matches from every file, rather than all from the first few.
-func rateGrep(lines []line) string {
-	if len(lines) <= shortOutput {
+func rateGrep(s *sheet) string {
+	most := len(s.lines) * 8 / 10
+	if !s.long() || strings.Count(s.source, ":") < most {
 		return ""
 	}
 	perFile, matches := map[string]int{}, 0
-	for _, l := range lines {
-		if file := matchedFile(l.text); file != "" && l.worth == ordinary {
+	for i := range s.lines {
+		if file := matchedFile(s.text(i)); file != "" && s.is(i, ordinary) {
 			perFile[file]++
 			matches++
 		}
 	}
-	if matches < len(lines)*8/10 {
+	if matches < most {
 		return ""
 	}
 	files, share := len(perFile), matches
@@ -28,17 +30,16 @@ func rateGrep(lines []line) string {
 	}
 	clear(perFile)
 	kept := 0
-	for i := range lines {
-		l := &lines[i]
-		file := matchedFile(l.text)
+	for i := range s.lines {
+		file := matchedFile(s.text(i))
 		perFile[file]++
 		switch {
-		case file == "" || l.worth != ordinary:
+		case file == "" || !s.is(i, ordinary):
 		case perFile[file] <= share && kept < keptMatches:
-			l.worth = vital
+			s.rate(i, vital)
 			kept++
-		case i < len(lines)-tailLines && !looksLikeError(l.text): // compilers and loggers write such lines too
-			l.worth = noise
+		case i < len(s.lines)-tailLines && !looksLikeError(s.text(i)): // compilers and loggers write such lines too
+			s.rate(i, noise)
 		}
 	}
 	return fmt.Sprintf("grep: %d matches in %d files, shown up to %d of each", matches, files, share)
@@ -47,7 +48,7 @@ func rateGrep(lines []line) string {
 // matchedFile returns the path in a line such as "dir/a.go:12:text", or nothing.
 func matchedFile(text string) string {
 	path, rest, found := strings.Cut(text, ":")
-	if !found || strings.ContainsAny(path, " \t[\"") || !strings.ContainsAny(path, "./") || shape(path) == "" || strings.HasPrefix(rest, ":") {
+	if !found || strings.ContainsAny(path, " \t[\"") || !strings.ContainsAny(path, "./") || !strings.ContainsFunc(path, unicode.IsLetter) || strings.HasPrefix(rest, ":") {
 		return ""
 	}
 	return path

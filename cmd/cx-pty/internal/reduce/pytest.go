@@ -10,45 +10,50 @@ const keptOfAssertion = 6
 
 // pytestRun follows the sections of pytest's output.
 type pytestRun struct {
+	*sheet
 	section   string
 	detailed  bool // a section explains each failure, so others need only name it
 	explained int  // lines of the current failure
 }
 
-func ratePytest(lines []line) string {
+func ratePytest(s *sheet) string {
 	has := func(titles ...string) bool {
-		return slices.ContainsFunc(lines, func(l line) bool { return slices.Contains(titles, banner(l.text, '=')) })
+		return s.find(func(text string) bool {
+			return strings.HasPrefix(text, "=") && slices.Contains(titles, banner(text, '='))
+		}) >= 0
 	}
-	if len(lines) <= shortOutput || !has("test session starts", "FAILURES", "ERRORS", "short test summary info") {
+	if !s.long() || !has("test session starts", "FAILURES", "ERRORS", "short test summary info") {
 		return ""
 	}
-	run := pytestRun{detailed: has("FAILURES", "ERRORS")}
-	for i := range lines {
-		l := &lines[i]
-		l.worth = max(l.worth, run.rate(l))
+	run := pytestRun{sheet: s, detailed: has("FAILURES", "ERRORS")}
+	for i := range s.lines {
+		s.rate(i, max(s.lines[i].worth, run.judge(i)))
 	}
 	return "pytest: passing tests, source and captured output are left out"
 }
 
-func (r *pytestRun) rate(l *line) worth {
-	switch title := banner(l.text, '='); {
+func (r *pytestRun) judge(i int) worth {
+	text := r.text(i)
+	switch title := banner(text, '='); {
 	case isPytestTotal(title):
-		r.section, l.text = "", title
+		r.section = ""
+		r.rewrite(i, title)
 		return vital
 	case title != "":
 		r.section = title
 		return noise
-	case r.section != "" && isPytestTotal(l.text): // with -q, the totals have no banner
+	case r.section != "" && isPytestTotal(text): // with -q, the totals have no banner
 		r.section = ""
 		return vital
 	case r.section == "FAILURES", r.section == "ERRORS":
-		return r.rateFailure(l)
-	case r.section == "short test summary info" && hasAnyPrefix(l.text, "FAILED ", "ERROR "):
+		return r.judgeFailure(i)
+	case r.section == "short test summary info" && hasAnyPrefix(text, "FAILED ", "ERROR "):
 		if r.detailed {
-			l.text, _, _ = strings.Cut(l.text, " - ")
+			name, _, _ := strings.Cut(text, " - ")
+			r.rewrite(i, name)
 		}
 		return vital
-	case r.isProgress(l.text):
+	case r.isProgress(text):
 		return noise
 	}
 	return ordinary
@@ -62,13 +67,15 @@ func (r *pytestRun) isProgress(text string) bool {
 		(text == "" || strings.Contains(text, "PASSED") || hasAnyPrefix(text, "platform ", "cachedir: ", "rootdir: ", "plugins: ", "configfile: "))
 }
 
-func (r *pytestRun) rateFailure(l *line) worth {
-	switch name := banner(l.text, '_'); {
+func (r *pytestRun) judgeFailure(i int) worth {
+	text := r.text(i)
+	switch name := banner(text, '_'); {
 	case name != "":
-		r.explained, l.text = 0, "___ "+name+" ___"
+		r.explained = 0
+		r.rewrite(i, "___ "+name+" ___")
 		return vital
-	case strings.HasPrefix(l.text, "E "):
-		detail := strings.TrimSpace(l.text[1:])
+	case strings.HasPrefix(text, "E "):
+		detail := strings.TrimSpace(text[1:])
 		if detail == "Full diff:" { // it repeats what came before
 			r.explained = keptOfAssertion
 		}
@@ -77,10 +84,10 @@ func (r *pytestRun) rateFailure(l *line) worth {
 		}
 		r.explained++
 		return vital
-	case strings.HasPrefix(l.text, "> "), indent(l.text) == 0 && strings.Contains(l.text, ".py:"):
+	case strings.HasPrefix(text, "> "), indent(text) == 0 && strings.Contains(text, ".py:"):
 		r.explained = 0 // a chained exception has an explanation of its own
 		return vital
-	case indent(l.text) == 0 && looksLikeError(l.text):
+	case indent(text) == 0 && looksLikeError(text):
 		return ordinary
 	}
 	return noise

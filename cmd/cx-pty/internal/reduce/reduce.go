@@ -30,25 +30,11 @@ type Result struct {
 	Format  string // the tool whose output was recognised
 }
 
-type worth int
-
-const (
-	ordinary worth = iota // kept near either end, or as an error
-	noise                 // left out, with no mark in the text
-	vital                 // kept wherever it is
-)
-
-type line struct {
-	text        string
-	first, last int // the numbers, from 1, of the lines that it stands for
-	worth       worth
-}
-
 // A format rates the lines that it knows. It returns a remark on what it took
 // for noise, or nothing if the output is not its tool's.
 type format struct {
 	name string
-	rate func([]line) (remark string)
+	rate func(*sheet) (remark string)
 }
 
 var formats = []format{
@@ -56,29 +42,25 @@ var formats = []format{
 	{"git status", rateGitStatus}, {"git log", rateGitLog}, {"grep", rateGrep},
 }
 
-// Lines shortens the lines of a text.
-func Lines(texts []string) Result {
-	ended := len(texts) > 0 && texts[len(texts)-1] == ""
-	if ended {
-		texts = texts[:len(texts)-1]
-	}
-	lines := foldRepeats(texts)
+// Text shortens a text of less than 4 GiB.
+func Text(text string) Result {
+	s := foldRepeats(text)
 	var result Result
 	var remarks []string
 	for _, f := range formats {
-		if remark := f.rate(lines); remark != "" {
+		if remark := f.rate(s); remark != "" {
 			result.Format, remarks = f.name, append(remarks, remark)
 		}
 	}
-	if missed := choose(lines); missed > 0 {
+	if missed := choose(s); missed > 0 {
 		remarks = append(remarks, fmt.Sprintf("%d more lines that look like errors are left out", missed))
 	}
-	kept := result.render(lines)
+	kept := result.render(s)
 	if result.Omitted > 0 && len(remarks) > 0 {
 		kept = append(kept, "["+strings.Join(remarks, "; ")+"]")
 	}
 	result.Text = strings.Join(kept, "\n")
-	if ended && len(kept) > 0 {
+	if strings.HasSuffix(text, "\n") && len(kept) > 0 {
 		result.Text += "\n"
 	}
 	return result
@@ -86,56 +68,56 @@ func Lines(texts []string) Result {
 
 // choose makes vital the ordinary lines that are to be kept, and returns the
 // number of error lines for which there was no room.
-func choose(lines []line) (missed int) {
-	candidates := make([]*line, 0, len(lines))
-	vitals := 0
-	for i := range lines {
-		l := &lines[i]
-		if l.worth == vital {
+func choose(s *sheet) (missed int) {
+	candidates, vitals := 0, 0
+	for i := range s.lines {
+		if s.is(i, vital) {
 			vitals++
 			if vitals > maxVitalLines {
-				l.worth = ordinary
+				s.rate(i, ordinary)
 			}
 		}
-		if l.worth == ordinary {
-			candidates = append(candidates, l)
+		if s.is(i, ordinary) {
+			candidates++
 		}
 	}
-	if len(candidates) > shortOutput {
-		missed = keepErrors(candidates[headLines : len(candidates)-tailLines])
-		candidates = append(candidates[:headLines], candidates[len(candidates)-tailLines:]...)
+	seen := 0
+	for i := range s.lines {
+		if s.is(i, ordinary) {
+			if candidates <= shortOutput || seen < headLines || seen >= candidates-tailLines {
+				s.rate(i, vital)
+			}
+			seen++
+		}
 	}
-	for _, l := range candidates {
-		l.worth = vital
-	}
-	return missed
+	return keepErrors(s)
 }
 
-func (r *Result) render(lines []line) (kept []string) {
+func (r *Result) render(s *sheet) (kept []string) {
 	width, size := longLine, 0
-	for _, l := range lines {
-		if l.worth == vital {
-			size += min(len(l.text), longLine)
+	for i := range s.lines {
+		if s.is(i, vital) {
+			size += min(len(s.text(i)), longLine)
 		}
 	}
 	if size > roomyBytes {
 		width = crowdedLine
 	}
-	for i := 0; i < len(lines); {
-		if l := lines[i]; l.worth == vital {
-			kept = append(kept, r.clip(l.text, width))
-			r.Omitted += l.last - l.first
-			i++
-			continue
+	for i, number := 0, 1; i < len(s.lines); {
+		end, marked := i, false
+		for ; end < len(s.lines) && !s.is(end, vital); end++ {
+			marked = marked || s.is(end, ordinary)
 		}
-		first, marked := lines[i].first, false
-		for ; i < len(lines) && lines[i].worth != vital; i++ {
-			marked = marked || lines[i].worth == ordinary
+		if end == i {
+			kept = append(kept, r.clip(s.text(i), width))
+			r.Omitted--
+			end++
 		}
-		r.Omitted += lines[i-1].last - first + 1
+		n := countLines(s.original(i, end))
 		if marked {
-			kept = append(kept, fmt.Sprintf("[… lines %d-%d left out]", first, lines[i-1].last))
+			kept = append(kept, fmt.Sprintf("[… lines %d-%d left out]", number, number+n-1))
 		}
+		i, number, r.Omitted = end, number+n, r.Omitted+n
 	}
 	return kept
 }

@@ -7,65 +7,71 @@ import (
 	"unicode"
 )
 
-const fewestRepeats = 3
+const fewestRepeats, fewestSteps = 3, 10
 
 // foldRepeats makes one line of a run of equal lines, or of the steps of a
 // progress report, wherever that is shorter.
-func foldRepeats(texts []string) []line {
-	lines := make([]line, 0, len(texts))
-	for i := 0; i < len(texts); {
-		n, folded, folds := repeatsAt(texts[i:])
-		if size := n * (len(texts[i]) + 1); folds && len(folded) < size {
-			lines = append(lines, line{text: folded, first: i + 1, last: i + n})
-			i += n
+func foldRepeats(text string) *sheet {
+	s := &sheet{source: text, lines: make([]line, 0, countLines(text)), rewrites: map[int]string{}}
+	for at := 0; at < len(text); {
+		size, folded, folds := repeatsAt(text[at:])
+		if folds && len(folded) < size {
+			at += size
+			s.lines = append(s.lines, line{end: uint32(at)})
+			s.rewrite(len(s.lines)-1, folded)
 			continue
 		}
-		for end := i + n; i < end; i++ {
-			text := texts[i]
-			if len(texts) > shortOutput {
-				text = trimEnd(text)
-			}
-			lines = append(lines, line{text: text, first: i + 1, last: i + 1})
+		for one := range strings.Lines(text[at : at+size]) {
+			at += len(one)
+			s.lines = append(s.lines, line{end: uint32(at)})
 		}
 	}
-	return lines
+	return s
 }
 
-// repeatsAt returns the length of the run that texts begins with, and what stands for it.
-func repeatsAt(texts []string) (n int, folded string, folds bool) {
-	first := trimEnd(texts[0])
-	for n = 1; n < len(texts) && trimEnd(texts[n]) == first; {
-		n++
-	}
+// repeatsAt returns the bytes in the run of lines that text begins with, and what stands for it.
+func repeatsAt(text string) (size int, folded string, folds bool) {
+	var first string
+	n, size, _ := run(text, func(line string, i int) bool {
+		if i == 0 {
+			first = line
+		}
+		return line == first
+	})
 	switch {
 	case n >= fewestRepeats && first == "":
-		return n, "", true
+		return size, "", true
 	case n >= fewestRepeats:
-		return n, fmt.Sprintf("%s [%d times]", first, n), true
+		return size, fmt.Sprintf("%s [%d times]", first, n), true
 	}
-	if steps := progressSteps(texts); steps > 0 {
-		last := trimEnd(texts[steps-1])
-		return steps, fmt.Sprintf("%s [the last of %d steps]", last, steps), percentage(last) > percentage(first)
+	start := percentage(first)
+	if start < 0 || looksLikeError(first) {
+		return size, "", false
 	}
-	return n, "", false
+	// The steps of a progress report differ only in their numbers and bars, while a percentage
+	// does not fall. A table of percentages would seldom keep that up for long.
+	reached, words := start, shape(first)
+	steps, stepsSize, last := run(text, func(line string, _ int) bool {
+		before := reached
+		reached = percentage(line)
+		return reached >= before && shape(line) == words
+	})
+	if steps < fewestSteps {
+		return size, "", false
+	}
+	return stepsSize, fmt.Sprintf("%s [the last of %d steps]", last, steps), percentage(last) > start
 }
 
-// progressSteps counts the lines that differ only in their numbers and bars while
-// a percentage does not fall. A table of percentages would seldom keep that up for long.
-func progressSteps(texts []string) int {
-	const fewestSteps = 10
-	reached := percentage(texts[0])
-	if reached < 0 || looksLikeError(texts[0]) {
-		return 0
+// run measures the lines at the start of text that belong together.
+func run(text string, belongs func(line string, i int) bool) (n, size int, last string) {
+	for whole := range strings.Lines(text) {
+		line := trimEnd(strings.TrimSuffix(whole, "\n"))
+		if !belongs(line, n) {
+			break
+		}
+		n, size, last = n+1, size+len(whole), line
 	}
-	n, words := 1, shape(texts[0])
-	for ; n < len(texts) && percentage(texts[n]) >= reached && shape(texts[n]) == words; n++ {
-		reached = percentage(texts[n])
-	}
-	if n < fewestSteps {
-		return 0
-	}
-	return n
+	return n, size, last
 }
 
 // percentage returns the whole part of the first one in text, or -1.
@@ -90,5 +96,3 @@ func shape(text string) string {
 		return -1
 	}, text)
 }
-
-func trimEnd(text string) string { return strings.TrimRight(text, " \t") }

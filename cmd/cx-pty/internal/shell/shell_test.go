@@ -51,9 +51,9 @@ func FuzzUntyped(f *testing.F) {
 	f.Add(`echo 'a' "b"`)
 	f.Add("echo é!\n\t\\ 100%")
 	f.Fuzz(func(t *testing.T, command string) {
-		Untyped(command)
+		Untyped([]byte(command))
 		typed := strings.TrimSuffix(Typed("0a1b2c3d", command), "\n")
-		if got := Untyped("$ " + typed); got != "$ "+command && !strings.Contains(typed, "\n") && !strings.HasPrefix(command, "-") {
+		if got := string(Untyped([]byte("$ " + typed))); got != "$ "+command && !strings.Contains(typed, "\n") && !strings.HasPrefix(command, "-") {
 			t.Errorf("%q comes back as %q", command, got)
 		}
 	})
@@ -107,20 +107,28 @@ func TestPromptsBehindARelay(t *testing.T) {
 		"MariaDB [db]> ", "127.0.0.1:6379> ", "Password: ")
 }
 
-func TestALineTypedDuringACommandLeavesItsShellInDoubt(t *testing.T) {
-	var tracker Tracker
-	sight := Sight{PID: 1, Name: "ssh", Role: Relay, Raw: true}
-	end := func() { tracker.Output([]byte("\n" + markerStart + tracker.innermost().nonce + ";0\a")) }
-	tracker.Greet(sight, 0, 80)
-	end()
-	if got, _ := tracker.Readiness(sight); got != Ready {
-		t.Fatalf("after the greeting: %d", got)
-	}
-	tracker.Begin(&terminal.Command{Line: "sleep 1"})
-	tracker.Input([]byte("cat\r"), sight)
-	end()
-	end() // at the prompt, from which the shell goes straight on to cat
-	if got, _ := tracker.Readiness(sight); got != Busy {
-		t.Errorf("with cat running: %d", got)
+func TestALineTypedBeforeThePromptLeavesItsShellInDoubt(t *testing.T) {
+	for _, markersBefore := range []int{0, 1} {
+		var tracker Tracker
+		sight := Sight{PID: 1, Name: "ssh", Role: Relay, Raw: true}
+		end := func(n int) {
+			tracker.Output([]byte(strings.Repeat("\n"+markerStart+tracker.innermost().nonce+";0\a", n)))
+		}
+		check := func(when string, want Readiness) {
+			t.Helper()
+			if got, _ := tracker.Readiness(sight); got != want {
+				t.Errorf("typed after %d markers, %s: %d", markersBefore, when, got)
+			}
+		}
+		tracker.Greet(sight, 0, 80)
+		end(1)
+		check("after the greeting", Ready)
+		tracker.Begin(&terminal.Command{Line: "sleep 1"})
+		end(markersBefore)
+		tracker.Input([]byte("cat\r"), sight)
+		end(2 - markersBefore) // the second is at the prompt, from which the shell goes straight on to cat
+		check("with cat running", Busy)
+		end(1)
+		check("after cat", Ready)
 	}
 }

@@ -40,6 +40,7 @@ type Tracker struct {
 	levels  []*level
 
 	prompted bool // the innermost shell waits, and nothing was typed since it said so
+	hookDue  bool // a command has ended, and the marker of the prompt after it may still come
 	lines    int  // typed by others, and not known to have been read
 	used     bool // anything has been typed
 	halfLine bool // the latest input did not end its line
@@ -67,9 +68,13 @@ func (t *Tracker) mark(m marker) {
 	}
 	t.leave(i+1, m.from)
 	l.greeted = true
-	l.finish(&m.status, m.from)
-	// A prompt accounts for one line. With more, the shell may already be off again.
-	if t.lines <= 1 {
+	switch {
+	case l.command != nil:
+		l.finish(&m.status, m.from)
+		t.prompted, t.hookDue = t.lines == 0, true
+	case t.hookDue: // it says nothing of a line that was typed since the command's end
+		t.hookDue = false
+	case t.lines <= 1: // a prompt accounts for one line; with more, the shell may already be off again
 		t.prompted, t.lines = true, 0
 	}
 }
@@ -119,9 +124,6 @@ func (t *Tracker) Input(data []byte, now Sight) {
 		readiness, _ := t.Readiness(now)
 		t.unechoed = t.unechoed || readiness != Busy
 		t.lines += lines
-		if len(t.levels) > 0 && t.innermost().command != nil {
-			t.lines++ // the next marker is that command's, and accounts for none
-		}
 	}
 	const lineEnders = "\r\n\x03\x04\x0c\x15\x1a\x1c"
 	t.halfLine = strings.IndexByte(lineEnders, data[len(data)-1]) < 0
@@ -220,7 +222,7 @@ func (t *Tracker) typing(line string) string {
 	if t.littered {
 		line = killLine + line
 	}
-	t.prompted, t.lines, t.used, t.halfLine, t.littered, t.unechoed = false, 0, true, false, false, true
+	*t = Tracker{scanner: t.scanner, levels: t.levels, used: true, unechoed: true}
 	return line
 }
 

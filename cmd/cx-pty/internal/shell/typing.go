@@ -10,6 +10,7 @@
 package shell
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -97,23 +98,23 @@ func quoted(text string, spell func(byte) string) string {
 
 // Untyped returns a line of a transcript with the command in place of what was
 // typed to run it. A command that took several lines is left as it is.
-func Untyped(line string) string {
-	prompt, rest, found := strings.Cut(line, " _cx ")
-	if !found {
+func Untyped(line []byte) []byte {
+	text, ended := bytes.CutSuffix(bytes.TrimRight(line, " "), []byte(";_cx"))
+	if !ended {
 		return line
 	}
-	rest, ended := strings.CutSuffix(strings.TrimRight(rest, " "), ";_cx")
-	_, word, wrapped := strings.Cut(rest, ";eval ")
-	if !ended || !wrapped {
+	prompt, call, _ := strings.Cut(string(text), " _cx ")
+	_, word, wrapped := strings.Cut(call, ";eval ")
+	command, err := unquoted(word)
+	if !wrapped || err != nil {
 		return line
 	}
+	return []byte(prompt + command)
+}
+
+func unquoted(word string) (string, error) {
 	if format, ok := strings.CutPrefix(word, `"$(printf '`); ok {
-		format = strings.ReplaceAll(strings.TrimSuffix(format, `')"`), `"`, `\"`)
-		if command, err := strconv.Unquote(`"` + format + `"`); err == nil {
-			return prompt + command
-		}
-		return line
+		return strconv.Unquote(`"` + strings.ReplaceAll(strings.TrimSuffix(format, `')"`), `"`, `\"`) + `"`)
 	}
-	word = strings.TrimSuffix(strings.TrimPrefix(word, "'"), "'")
-	return prompt + strings.ReplaceAll(word, `'\''`, "'")
+	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(word, "'"), "'"), `'\''`, "'"), nil
 }

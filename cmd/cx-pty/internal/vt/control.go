@@ -98,9 +98,9 @@ func (e *Emulator) scrollOff(n int) {
 }
 
 func (e *Emulator) retireRows(n int) {
-	if e.retire != nil && !e.modes.AltScreen {
+	if e.history != nil && !e.modes.AltScreen {
 		for _, r := range e.rows[:n] {
-			e.retire(r)
+			e.history.add(r)
 		}
 	}
 }

@@ -54,9 +54,9 @@ type Emulator struct {
 	title            string
 	last             rune // printed, for repeating
 
-	parser *ansi.Parser
-	split  []byte     // the start of a character whose end is in the next write
-	retire func(*row) // told of rows that leave the main screen, by a Transcript
+	parser  *ansi.Parser
+	split   []byte      // the start of a character whose end is in the next write
+	history *joinedRows // of a Transcript: takes the rows that leave the main screen
 }
 
 // New returns a blank screen.
@@ -78,11 +78,17 @@ func (e *Emulator) Feed(data []byte) {
 	if len(e.split) > 0 {
 		data, e.split = append(e.split, data...), nil
 	}
-	for len(data) > 0 {
+	for unseen := len(data); len(data) > 0; {
 		n := 1
 		switch b := data[0]; {
 		case b == ansi.ESC || e.parser.State() != parser.GroundState:
 			n = e.parse(data)
+		case b == ansi.LF:
+			e.lineFeed()
+			if len(data) <= unseen && e.scrolling() {
+				taken, seen := e.skim(data[n:])
+				n, unseen = n+taken, len(data)-n-seen
+			}
 		case b < ' ' || b == ansi.DEL:
 			e.control(b)
 		case b < utf8.RuneSelf:

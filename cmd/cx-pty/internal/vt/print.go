@@ -115,7 +115,7 @@ func (e *Emulator) tab() {
 		}
 	}
 	// A transcript keeps the tab itself, which matters in a Makefile.
-	if r := e.rows[e.y]; e.retire != nil && from >= len(r.cells) && from < e.x {
+	if r := e.rows[e.y]; e.history != nil && from >= len(r.cells) && from < e.x {
 		cells := r.span(from, e.x)
 		for i := range cells {
 			cells[i] = cell{width: 1}

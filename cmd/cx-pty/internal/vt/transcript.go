@@ -7,7 +7,7 @@ const maxLineBytes = 32 << 20
 
 // Line is a line of a transcript, however many rows it took.
 type Line struct {
-	Text   string
+	Text   []byte
 	Edited bool // a line editor drew it, so it holds a prompt and what was typed
 }
 
@@ -15,24 +15,29 @@ type Line struct {
 // scrolling back: no escapes, and of a progress bar only its last state.
 type Transcript struct {
 	screen  *Emulator
-	settled joinedRows
+	history joinedRows
 }
 
 // NewTranscript returns an empty transcript of a terminal of this size.
 func NewTranscript(cols, rows int) *Transcript {
 	t := &Transcript{screen: New(cols, rows)}
-	t.screen.retire = t.settled.add
+	t.screen.history = &t.history
 	return t
 }
 
-// Feed takes the next bytes of output.
-func (t *Transcript) Feed(data []byte) { t.screen.Feed(data) }
+// Feed takes the next bytes of output. It gives settle each line that leaves the
+// screen and so cannot change any more, whose text is valid only during that call.
+func (t *Transcript) Feed(data []byte, settle func(Line)) {
+	t.history.ended = settle
+	t.screen.Feed(data)
+}
 
-// Forget drops the text so far, but not the cursor's column or the modes, which
-// later output depends on.
-func (t *Transcript) Forget() {
+// Skip takes output of which no text is wanted, nor any so far. It keeps the cursor's
+// column and the modes, which later output depends on.
+func (t *Transcript) Skip(data []byte) {
+	t.Feed(data, func(Line) {})
+	t.history = joinedRows{}
 	e := t.screen
-	t.settled = joinedRows{}
 	for _, r := range slices.Concat(e.rows, e.hidden) {
 		r.clear(0, colour{})
 	}
@@ -43,40 +48,43 @@ func (t *Transcript) Forget() {
 	e.y, e.beforeAlt.y = 0, 0
 }
 
-// Settled returns the lines that have left the screen since the last call, and
-// so cannot change any more.
-func (t *Transcript) Settled() []Line {
-	lines := t.settled.lines
-	t.settled.lines = nil
-	return lines
-}
-
 // Current returns the lines that follow the settled ones. The last is the one
 // that no newline has ended, and may be empty. What a full-screen program draws
 // is among them only while it shows.
-func (t *Transcript) Current() []Line {
+func (t *Transcript) Current() (lines []Line) {
 	e := t.screen
-	current := joinedRows{text: slices.Clone(t.settled.text), edited: t.settled.edited}
+	current := joinedRows{
+		line:  Line{slices.Clone(t.history.line.Text), t.history.line.Edited},
+		ended: func(l Line) { lines = append(lines, Line{slices.Clone(l.Text), l.Edited}) },
+	}
 	for _, r := range slices.Concat(e.hidden[:used(e.hidden)], e.rows[:max(used(e.rows), e.y+1)]) {
 		current.add(r)
 	}
-	if len(current.text) > 0 {
-		current.add(&row{})
+	if len(current.line.Text) > 0 {
+		current.end()
 	}
-	return current.lines
+	return lines
 }
 
 // joinedRows makes lines of rows.
 type joinedRows struct {
-	lines  []Line
-	text   []byte // of the line that has not ended
-	edited bool
+	line  Line // that has not ended
+	ended func(Line)
 }
 
 func (j *joinedRows) add(r *row) {
-	j.text, j.edited = appendText(j.text, r.cells), j.edited || r.edited
-	if !r.wrapped || len(j.text) > maxLineBytes {
-		j.lines = append(j.lines, Line{string(j.text), j.edited})
-		j.text, j.edited = j.text[:0], false
+	j.line = Line{appendText(j.line.Text, r.cells), j.line.Edited || r.edited}
+	if !r.wrapped || len(j.line.Text) > maxLineBytes {
+		j.end()
 	}
+}
+
+func (j *joinedRows) addLine(text []byte) {
+	j.line.Text = append(j.line.Text, text...)
+	j.end()
+}
+
+func (j *joinedRows) end() {
+	j.ended(j.line)
+	j.line = Line{Text: j.line.Text[:0]}
 }

@@ -1,6 +1,7 @@
 package vt
 
 import (
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,12 +15,35 @@ func fed(stream string) *Emulator {
 	return e
 }
 
-func text(lines []Line) string {
+// transcribed returns the lines of a stream that arrives in pieces of a size, after one that is skipped.
+func transcribed(skipped, stream string, size int) string {
 	var texts []string
-	for _, line := range lines {
-		texts = append(texts, line.Text)
+	keep := func(line Line) { texts = append(texts, string(line.Text)) }
+	transcript := NewTranscript(testCols, testRows)
+	transcript.Skip([]byte(skipped))
+	for piece := range slices.Chunk([]byte(stream), max(size, 1)) {
+		transcript.Feed(piece, keep)
+	}
+	for _, line := range transcript.Current() {
+		keep(line)
 	}
 	return strings.Join(texts, "\n")
+}
+
+// Byte by byte, no line is skimmed.
+func TestSkimmingChangesNothing(t *testing.T) {
+	random, streams := rand.New(rand.NewPCG(1, 2)), allStreams()
+	for _, stream := range streams {
+		for range 3 {
+			for range random.IntN(4 * testRows) {
+				stream += strings.Repeat(string(rune('a'+random.IntN(26))), random.IntN(3)*testCols/2+random.IntN(2)) + "\r\n"
+			}
+			stream += "\x1b[2b" + streams[random.IntN(len(streams))]
+			if whole, bytewise := transcribed("", stream, len(stream)), transcribed("", stream, 1); whole != bytewise {
+				t.Fatalf("%q gives\n%q, and byte by byte\n%q", stream, whole, bytewise)
+			}
+		}
+	}
 }
 
 func FuzzFeed(f *testing.F) {
@@ -27,6 +51,7 @@ func FuzzFeed(f *testing.F) {
 		f.Add(stream, uint8(len(stream)))
 	}
 	f.Add("\xe9\x1b[1;99999999999999999999H\x1b[38;2m\x1b[99999@語\x1b[99999b", uint8(3))
+	f.Add(strings.Repeat("a plain line, and one that wraps\r\n\r\n", 2*testRows)+"\x1b[b", uint8(0))
 	f.Fuzz(func(t *testing.T, stream string, size uint8) {
 		whole, bytewise := fed(stream), New(testCols, testRows)
 		for i := range len(stream) {
@@ -37,11 +62,11 @@ func FuzzFeed(f *testing.F) {
 		}
 		whole.Resize(2+int(size%30), 2+int(size/30))
 		whole.Feed([]byte(stream))
-		transcript := NewTranscript(testCols, testRows)
-		transcript.Feed([]byte(stream))
-		transcript.Forget()
-		transcript.Feed([]byte(stream))
-		shown := strings.Join(whole.View(false).Lines, "") + text(append(transcript.Settled(), transcript.Current()...))
+		shown := transcribed(stream, stream, len(stream))
+		if bytewise := transcribed(stream, stream, 1); shown != bytewise {
+			t.Errorf("whole: %q\nbyte by byte: %q", shown, bytewise)
+		}
+		shown += strings.Join(whole.View(false).Lines, "")
 		if strings.ContainsFunc(shown, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
 			t.Errorf("a control character got through: %q", shown)
 		}
@@ -81,7 +106,7 @@ func TestShrinkingKeepsTheCursorsRow(t *testing.T) {
 
 func TestTranscript(t *testing.T) {
 	long := strings.Repeat("long line ", 50)
-	for _, c := range []struct{ forgotten, stream, want string }{
+	for _, c := range []struct{ skipped, stream, want string }{
 		{"", "", ""},
 		{"", "no end", "no end"},
 		{"", "\x1b[31mred\x1b[m\r\n\r\n", "red\n\n"},
@@ -97,12 +122,8 @@ func TestTranscript(t *testing.T) {
 		{"\xe8\xaa", "\x9e", "語"},
 		{"0123456789$ ", "abcdefgh \rijk", "abcdefghijk"}, // how readline wraps
 	} {
-		transcript := NewTranscript(testCols, testRows)
-		transcript.Feed([]byte(c.forgotten))
-		transcript.Forget()
-		transcript.Feed([]byte(c.stream))
-		if got := text(append(transcript.Settled(), transcript.Current()...)); got != c.want {
-			t.Errorf("%q after %q gives %q, want %q", c.stream, c.forgotten, got, c.want)
+		if got := transcribed(c.skipped, c.stream, len(c.stream)); got != c.want {
+			t.Errorf("%q after %q gives %q, want %q", c.stream, c.skipped, got, c.want)
 		}
 	}
 }
