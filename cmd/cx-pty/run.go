@@ -50,6 +50,9 @@ func textArgument(tool *cli.Tool, argument string, raw bool) (string, error) {
 		in = cli.Text(in)
 	}
 	text, err := io.ReadAll(io.LimitReader(in, terminal.MaxWriteBytes+1))
+	if len(text) > terminal.MaxWriteBytes { // a later check would see a text that was cut, and perhaps shrunk since
+		return "", fault.BadInput.Errorf("stdin holds more than %d MiB, and nothing was typed; pass it in a file", terminal.MaxWriteBytes>>20)
+	}
 	return string(text), err
 }
 

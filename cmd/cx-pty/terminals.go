@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -13,7 +12,7 @@ import (
 )
 
 type openCommand struct {
-	Cwd   string   `long:"cwd" value-name:"DIR" description:"Start in this folder"`
+	Cwd   string   `long:"cwd" value-name:"DIR" unquote:"false" description:"Start in this folder"`
 	Size  string   `long:"size" value-name:"COLSxROWS" default:"80x24" description:"The terminal's size"`
 	Env   []string `long:"env" value-name:"NAME=VALUE" unquote:"false" description:"Set a variable; may be repeated"`
 	NoLog bool     `long:"no-log" description:"Store no output; only the screen can be read"`
@@ -24,7 +23,10 @@ type openCommand struct {
 }
 
 func (c *openCommand) Run(ctx context.Context, tool *cli.Tool) (err error) {
-	spec := terminal.Spec{Name: cmp.Or(c.Args.Name, " "), Argv: c.Args.Command, Cwd: c.Cwd, NoLog: c.NoLog}
+	if _, err := terminal.Named(tool.Home, c.Args.Name); err != nil { // only over MCP is an empty name a wish for any
+		return err
+	}
+	spec := terminal.Spec{Name: c.Args.Name, Argv: c.Args.Command, Cwd: c.Cwd, NoLog: c.NoLog, Override: c.Env}
 	if spec.Cols, spec.Rows, err = parseSize(c.Size); err != nil {
 		return err
 	}
@@ -33,7 +35,7 @@ func (c *openCommand) Run(ctx context.Context, tool *cli.Tool) (err error) {
 			return fault.Usage.Errorf("--env takes NAME=VALUE, not %q", variable)
 		}
 	}
-	opened, err := action.Open(ctx, tool.Home, spec, c.Env)
+	opened, err := action.Open(ctx, tool.Home, spec)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"unicode/utf8"
 
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/display"
@@ -59,11 +60,19 @@ func (*Output) Type() record.Type { return "output" }
 // Show prints the record for a person.
 func (r *Output) Show(p *display.Printer) { r.show(p) }
 
-// ReadRaw returns the bytes of a stretch as they came, up to a limit.
+// ReadRaw returns the bytes of a stretch as they came. If there are more than limit,
+// it stops before the character that would not fit.
 func ReadRaw(s Stretch, state *terminal.State, limit int) (*Output, error) {
 	data, lost, err := s.t.Log().Read(s.From, s.To)
 	raw := Excerpt{Lost: lost, Warning: s.warning(lost), Truncated: lost > 0 || len(data) > limit}
-	data, s.From = data[:min(len(data), limit)], s.From+lost
-	raw.Text, raw.Since, raw.Cursor = string(data), terminal.Cursor(s.stream, s.From), terminal.Cursor(s.stream, s.From+int64(len(data)))
+	if len(data) > limit {
+		end := limit
+		for end > limit-utf8.UTFMax && !utf8.RuneStart(data[end]) {
+			end--
+		}
+		data = data[:end]
+	}
+	from := s.From + lost
+	raw.Text, raw.Since, raw.Cursor = string(data), terminal.Cursor(s.stream, from), terminal.Cursor(s.stream, from+int64(len(data)))
 	return &Output{Thread: s.t.Address(), State: state.Life, Exit: state.Exit, Excerpt: raw}, err
 }

@@ -62,6 +62,9 @@ func (how Typing) spell(text string, state *terminal.State) (string, error) {
 
 // Press presses the keys with these names.
 func Press(ctx context.Context, t *terminal.Terminal, names []string) (*Sent, error) {
+	if len(names) == 0 {
+		return nil, fault.Usage.Errorf("name a key, such as Enter, Space or C-c")
+	}
 	ctx, cancel := cli.WithTimeout(ctx, SendPatience)
 	defer cancel()
 	state, err := t.State(ctx)

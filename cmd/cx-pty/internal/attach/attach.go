@@ -34,7 +34,7 @@ func Run(ctx context.Context, t *terminal.Terminal, readOnly bool) (ending strin
 		return "", err
 	case !term.IsTerminal(syscall.Stdin) || !term.IsTerminal(syscall.Stdout):
 		return "", fault.Usage.Errorf("attach needs a terminal; from a script, use cx-pty screen %s", t.Name)
-	case os.Getenv("CX_PTY") == t.Name:
+	case os.Getenv(terminal.NameVariable) == t.Name:
 		return "", fault.Refused.Errorf("this is terminal %s, which cannot show itself", t.Name)
 	case state.Life != terminal.Running:
 		return "", terminal.ErrEnded.Errorf("the program of terminal %s has ended; see cx-pty screen %[1]s", t.Name)

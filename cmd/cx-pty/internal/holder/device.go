@@ -1,16 +1,16 @@
 package holder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
-	"time"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -21,11 +21,12 @@ import (
 
 // device is a pseudo-terminal, and the program that leads its session.
 type device struct {
-	*os.File
-	fd      int // of the file, which is never closed
+	fd      int      // does not block, and is never closed
+	output  *os.File // see watchOutput
+	rearm   func()
 	pid     int
 	program *exec.Cmd
-	writing sync.Mutex
+	writing token
 }
 
 // lineMode is how the kernel treats input.
@@ -39,15 +40,17 @@ func startProgram(launch *terminal.Launch) (*device, error) {
 	defer master.Close()
 	defer slave.Close()
 
-	// The library leaves its file blocking, and so without deadlines.
-	d := &device{}
+	// The library's file blocks, and so has no deadlines.
+	d := &device{writing: newToken()}
 	if d.fd, err = unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(unix.SetNonblock(d.fd, true), d.resize(launch.Cols, launch.Rows), d.expectUTF8()); err != nil {
 		return nil, err
 	}
-	d.File = os.NewFile(uintptr(d.fd), master.Name())
+	if d.output, d.rearm, err = watchOutput(d.fd); err != nil {
+		return nil, err
+	}
 
 	d.program = &exec.Cmd{
 		Path: launch.Path, Args: launch.Argv, Dir: launch.Cwd, Env: environment(launch),
@@ -61,13 +64,13 @@ func startProgram(launch *terminal.Launch) (*device, error) {
 	return d, nil
 }
 
-// environment drops the variables that describe the opener's terminal.
+// environment drops the variables that describe the opener's terminal. The last value of each counts.
 func environment(launch *terminal.Launch) []string {
 	env := slices.DeleteFunc(launch.Env, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains([]string{"COLUMNS", "LINES", "TMUX", "TMUX_PANE", "STY", "TERMCAP", "TERM_PROGRAM", "TERM_SESSION_ID"}, name)
 	})
-	return append(env, "TERM=xterm-256color", "CX_PTY="+launch.Name, "PWD="+launch.Cwd)
+	return slices.Concat(env, []string{"TERM=xterm-256color", "PWD=" + launch.Cwd}, launch.Override, []string{terminal.NameVariable + "=" + launch.Name})
 }
 
 // expectUTF8 makes Backspace erase a whole character.
@@ -100,22 +103,61 @@ func (d *device) mode() lineMode {
 
 // send writes data, and gives up when ctx ends: a program need not be reading.
 func (d *device) send(ctx context.Context, data []byte) (int, error) {
-	d.writing.Lock()
-	defer d.writing.Unlock()
+	if !d.writing.take(ctx) { // an answer to a query may be stuck, too
+		return 0, ctx.Err()
+	}
+	defer d.writing.release()
 	n, _ := unix.Write(d.fd, data) // nearly always takes it all; Write below reports a failure
 	n = max(n, 0)
 	if n == len(data) {
 		return n, nil
 	}
-	interrupted := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		_ = d.SetWriteDeadline(time.Now()) // fails only on a closed file
-		close(interrupted)
-	})
-	more, err := d.Write(data[n:])
-	if !stop() {
-		<-interrupted
-		_ = d.SetWriteDeadline(time.Time{})
+	file, err := pollable(d.fd)
+	if err != nil {
+		return n, err
 	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+	more, err := file.Write(data[n:])
 	return n + more, err
+}
+
+// read waits for output, and takes as much as has come and buf holds. The kernel
+// gives 4 KiB at a time, and each piece would cost a write to the log.
+func (d *device) read(buf []byte) (n int, err error) {
+	conn, err := d.output.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	errWait := conn.Read(func(uintptr) bool {
+		d.rearm()
+		n, err = d.readReady(buf)
+		return n > 0 || !errors.Is(err, unix.EAGAIN)
+	})
+	if n > 0 {
+		return n, nil
+	}
+	return 0, cmp.Or(errWait, err)
+}
+
+// readReady is like read, but does not wait.
+func (d *device) readReady(buf []byte) (n int, err error) {
+	for n < len(buf) {
+		more, err := unix.Read(d.fd, buf[n:])
+		if more <= 0 {
+			return n, cmp.Or(err, io.EOF)
+		}
+		n += more
+	}
+	return n, nil
+}
+
+// pollable returns a file of its own for a descriptor, on which the runtime can wait.
+func pollable(fd int) (*os.File, error) {
+	own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	err = unix.SetNonblock(own, true)
+	return os.NewFile(uintptr(own), "terminal"), err
 }

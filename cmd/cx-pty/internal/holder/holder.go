@@ -25,7 +25,7 @@ type holder struct {
 	name    string
 	device  *device
 	log     *outlog.Writer  // nil if output is not to be stored
-	turn    chan struct{}   // holds a token while a sender has the terminal to itself
+	turn    token           // of the sender that has the terminal to itself
 	answers chan string     // to the program's queries
 	alive   context.Context // until the program has ended and its output is in
 	end     func()
@@ -84,7 +84,7 @@ func start(dir home.Dir, in io.Reader) (*holder, *net.UnixListener, error) {
 	const queuedAnswers = 64
 	h := &holder{
 		home: dir, name: launch.Name, state: firstState(&launch), screen: vt.New(launch.Cols, launch.Rows),
-		turn: make(chan struct{}, 1), answers: make(chan string, queuedAnswers),
+		turn: newToken(), answers: make(chan string, queuedAnswers),
 		closed: make(chan struct{}),
 	}
 	h.alive, h.end = context.WithCancel(context.Background())

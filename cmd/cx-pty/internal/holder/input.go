@@ -21,16 +21,10 @@ func (c *client) takeTurn(ctx context.Context) (release func(), err error) {
 	if c.locked {
 		return func() {}, nil
 	}
-	select {
-	case c.turn <- struct{}{}: // a free terminal is taken even if the time is up
-	default:
-		select {
-		case c.turn <- struct{}{}:
-		case <-ctx.Done():
-			return nil, fault.Timeout.Errorf("another sender kept the terminal until the time ran out; nothing was typed")
-		}
+	if !c.turn.take(ctx) {
+		return nil, fault.Timeout.Errorf("another sender kept the terminal until the time ran out; nothing was typed")
 	}
-	return func() { <-c.turn }, nil
+	return c.turn.release, nil
 }
 
 func (c *client) write(ctx context.Context, data []byte) (terminal.Reply, error) {
@@ -68,12 +62,13 @@ func (h *holder) admit(data []byte) (*terminal.State, error) {
 	if before.Secret {
 		data = nil
 	}
-	h.remember(string(data[:min(len(data), keptInputBytes)]))
+	h.remember(data)
 	return before, nil
 }
 
 // remember notes an input. The caller holds mu.
-func (h *holder) remember(text string) {
+func (h *holder) remember(data []byte) {
+	text := string(data[:min(len(data), keptInputBytes)])
 	number := 1
 	if len(h.inputs) > 0 {
 		number += h.inputs[len(h.inputs)-1].Number

@@ -1,7 +1,6 @@
 package holder
 
 import (
-	"errors"
 	"os"
 	"syscall"
 	"time"
@@ -25,12 +24,12 @@ func (h *holder) pump() {
 	waited := make(chan struct{})
 	go func() {
 		_ = h.device.program.Wait() // the status is in ProcessState
-		_ = h.device.SetReadDeadline(time.Now())
+		_ = h.device.output.SetReadDeadline(time.Now())
 		close(waited)
 	}()
 	buf := make([]byte, readBytes)
 	for {
-		n, err := h.device.Read(buf)
+		n, err := h.device.read(buf)
 		h.takeOutput(buf[:n])
 		if err == nil {
 			continue
@@ -44,8 +43,8 @@ func (h *holder) pump() {
 		break
 	}
 	for range lastReads {
-		n, _ := unix.Read(h.device.fd, buf)
-		if n <= 0 {
+		n, _ := h.device.readReady(buf)
+		if n == 0 {
 			break
 		}
 		h.takeOutput(buf[:n])
@@ -53,8 +52,8 @@ func (h *holder) pump() {
 	h.takeExit(h.device.program.ProcessState)
 
 	// Jobs that outlive the program would block if nobody read what they print.
-	for err := h.device.SetReadDeadline(time.Time{}); err == nil; {
-		_, err = h.device.Read(buf)
+	for err := h.device.output.SetReadDeadline(time.Time{}); err == nil; {
+		_, err = h.device.read(buf)
 	}
 }
 
@@ -72,7 +71,7 @@ func (h *holder) takeOutput(data []byte) {
 	// The prompt of an outer shell is the only sign that an inner one has gone.
 	const promptBytes = 1024
 	if len(data) < promptBytes {
-		h.shells.Prune(func(pid int) bool { return pid != h.state.PID && errors.Is(unix.Kill(pid, 0), unix.ESRCH) })
+		h.shells.Prune(func(pid int) bool { return pid != h.state.PID && gone(pid) })
 	}
 	h.screen.Feed(data)
 	h.shells.Output(data)

@@ -120,13 +120,14 @@ func (h *holder) greet(ctx context.Context, sight shell.Sight) error {
 
 // typeLine lets go of mu meanwhile, since the echo must be read.
 func (h *holder) typeLine(ctx context.Context, line string) error {
-	h.remember(line[:min(len(line), keptInputBytes)])
+	data := []byte(line)
+	h.remember(data)
 	h.mu.Unlock()
 	defer h.mu.Lock()
 	// Half a line would leave the shell inside a quotation, so the caller's timeout does not stop it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	return h.send(ctx, []byte(line))
+	return h.send(ctx, data)
 }
 
 func (h *holder) awaitLatest(ctx context.Context) (terminal.Reply, error) {

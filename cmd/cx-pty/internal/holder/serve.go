@@ -92,7 +92,7 @@ func (c *client) handle(ctx context.Context, request *terminal.Request) (termina
 
 func (c *client) leave() {
 	if c.locked {
-		<-c.turn
+		c.turn.release()
 	}
 	c.setAttached(false)
 }

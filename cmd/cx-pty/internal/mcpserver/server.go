@@ -8,12 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"runtime"
 	"sync"
+	"syscall"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/term"
 
-	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/home"
@@ -33,10 +36,21 @@ func Serve(ctx context.Context, dir home.Dir) error {
 	}
 	addTerminalTools(s)
 	addAgentTools(s)
-	if err := s.sdk.Run(ctx, &mcp.StdioTransport{}); !errors.Is(err, io.EOF) {
+	if err := s.sdk.Run(ctx, stdio()); !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
+}
+
+// stdio arranges that one thread takes a call from start to end. A call is brief, and passes
+// through five goroutines; to wake a thread for each would add a tenth to its time.
+func stdio() mcp.Transport {
+	if !term.IsTerminal(syscall.Stdin) && syscall.SetNonblock(syscall.Stdin, true) == nil {
+		runtime.GOMAXPROCS(1)
+		// New files notice the mode, which stdout shares if both are one socket.
+		return &mcp.IOTransport{Reader: os.NewFile(uintptr(syscall.Stdin), "stdin"), Writer: os.NewFile(uintptr(syscall.Stdout), "stdout")}
+	}
+	return &mcp.StdioTransport{}
 }
 
 type server struct {
@@ -45,43 +59,6 @@ type server struct {
 
 	mu       sync.Mutex
 	sessions map[string]*session
-}
-
-// session is what the server remembers of a terminal for its one client.
-type session struct {
-	t      *terminal.Terminal // keeps its connection from call to call
-	cursor string             // how far the client has read; guarded by the server's mu
-}
-
-func (s *server) session(id string) (*session, error) {
-	t, err := terminal.Named(s.home, id)
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.sessions[t.Name] == nil {
-		s.sessions[t.Name] = &session{t: t}
-	}
-	return s.sessions[t.Name], nil
-}
-
-func (s *server) cursor(session *session) string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return session.cursor
-}
-
-func (s *server) setCursor(session *session, cursor string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	session.cursor = cursor
-}
-
-func (s *server) forget(session *session) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.sessions, session.t.Name)
 }
 
 // addTool adds a tool whose schemas are those of In and Out. An error reaches the

@@ -61,7 +61,7 @@ func (s *server) open(ctx context.Context, _ *mcp.CallToolRequest, in openParams
 	if len(spec.Argv) == 0 {
 		spec.Argv = strings.Fields(in.Shell)
 	}
-	opened, err := action.Open(ctx, s.home, spec, nil)
+	opened, err := action.Open(ctx, s.home, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (s *server) run(ctx context.Context, _ *mcp.CallToolRequest, in runParams) 
 	if err != nil {
 		return nil, err
 	}
-	s.setCursor(session, result.Cursor)
+	session.unread.Store(result.Cursor)
 	phraseForTool(&result.Excerpt)
 	return result, nil
 }
@@ -166,7 +166,7 @@ func (s *server) key(ctx context.Context, _ *mcp.CallToolRequest, in keyParams) 
 	if err != nil {
 		return nil, err
 	}
-	return action.Press(ctx, session.t, strings.Split(strings.TrimSpace(in.Key), " "))
+	return action.Press(ctx, session.t, strings.Fields(in.Key))
 }
 
 func (s *server) close(ctx context.Context, _ *mcp.CallToolRequest, in sessionParams) (*action.Closed, error) {
@@ -174,6 +174,6 @@ func (s *server) close(ctx context.Context, _ *mcp.CallToolRequest, in sessionPa
 	if err != nil {
 		return nil, err
 	}
-	defer s.forget(session)
+	defer session.t.Release()
 	return action.Close(ctx, session.t)
 }

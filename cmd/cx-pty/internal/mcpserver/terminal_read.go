@@ -58,7 +58,7 @@ func (s *server) read(ctx context.Context, _ *mcp.CallToolRequest, in readParams
 	if err != nil {
 		return nil, err
 	}
-	unread := s.cursor(session)
+	unread := session.cursor()
 	if _, err := state.Seek(unread); err != nil {
 		unread = terminal.Cursor(state.ID, 0) // the first read, or the name has a new terminal
 	}
@@ -76,7 +76,7 @@ func (s *server) read(ctx context.Context, _ *mcp.CallToolRequest, in readParams
 		return nil, err
 	}
 	if !in.Screen && in.LineRange == "" {
-		s.setCursor(session, output.Cursor)
+		session.unread.Store(output.Cursor)
 	}
 	result.Output = *output
 	phraseForTool(&result.Excerpt)

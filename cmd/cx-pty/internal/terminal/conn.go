@@ -39,7 +39,7 @@ func (t *Terminal) call(ctx context.Context, request Request) (Reply, error) {
 			return reply, err
 		}
 	}
-	c, err := t.dial()
+	c, err := t.dial(ctx)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -55,9 +55,17 @@ func (t *Terminal) reuse(ctx context.Context, c *conn, request Request) (Reply, 
 	return reply, err
 }
 
+// Release drops the connection that is kept for the next call, rather than leave that to
+// the garbage collector. The handle stays usable.
+func (t *Terminal) Release() {
+	if c := t.idle.Swap(nil); c != nil {
+		c.Close()
+	}
+}
+
 // holding calls do during a request whose effect lasts as long as its connection.
 func (t *Terminal) holding(ctx context.Context, op Op, do func(*conn) error) error {
-	c, err := t.dial()
+	c, err := t.dial(ctx)
 	if err != nil {
 		return err
 	}
@@ -110,13 +118,25 @@ func (t *Terminal) broken(ctx context.Context, err error) error {
 }
 
 func (t *Terminal) gone() error {
-	if !t.exists() {
+	if !t.Exists() {
 		return t.notFound()
 	}
 	return ErrEnded.Errorf("terminal %s is lost: %w; close it and open another", t.Name, errNoHolder)
 }
 
-func (t *Terminal) dial() (*conn, error) {
+// dial connects to the holder, and waits for one that is starting.
+func (t *Terminal) dial(ctx context.Context) (*conn, error) {
+	c, err := t.connect()
+	if !errors.Is(err, errNoHolder) {
+		return c, err
+	}
+	if err := t.awaitOpener(ctx); err != nil {
+		return nil, err
+	}
+	return t.connect()
+}
+
+func (t *Terminal) connect() (*conn, error) {
 	path := filepath.Join(t.Dir, SocketFile)
 	if len(path) > maxSocketPath {
 		short, err := os.MkdirTemp("/tmp", "cx") // $TMPDIR may itself be too long

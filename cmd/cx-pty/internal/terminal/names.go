@@ -30,7 +30,7 @@ func Named(dir home.Dir, name string) (*Terminal, error) {
 // Find is like [Named], but fails if there is no such terminal.
 func Find(dir home.Dir, name string) (*Terminal, error) {
 	t, err := Named(dir, name)
-	if err == nil && !t.exists() {
+	if err == nil && !t.Exists() {
 		return nil, t.notFound()
 	}
 	return t, err

@@ -12,7 +12,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"time"
 
+	"github.com/gofrs/flock"
+
+	"cx/lib/backoff"
 	"cx/lib/failures"
 	"cx/lib/fault"
 	"cx/lib/home"
@@ -23,7 +27,10 @@ import (
 // terminal's folder, reads a [Launch] on stdin and writes one [Reply] on stdout.
 const HoldCommand = "hold"
 
-const defaultCols, defaultRows = 80, 24
+const (
+	defaultCols, defaultRows = 80, 24
+	openPatience             = time.Minute // for another opener of the same name
+)
 
 // Launch is what a holder is to start. It travels by pipe, so that neither
 // arguments nor variables show in the holder's command line or on disk.
@@ -35,10 +42,11 @@ type Launch struct {
 // Open starts a program in a new terminal, which outlives this process. An empty
 // name stands for the first free one of t1, t2 and so on.
 func Open(dir home.Dir, spec Spec) (*Terminal, error) {
-	t, err := claim(dir, spec.Name)
+	t, lock, err := claim(dir, spec.Name)
 	if err != nil {
 		return nil, err
 	}
+	defer discard(lock)
 	spec.Name = t.Name
 	if err := t.start(dir, spec); err != nil {
 		if errors.Is(err, fault.Unreachable) {
@@ -49,51 +57,47 @@ func Open(dir home.Dir, spec Spec) (*Terminal, error) {
 	return t, nil
 }
 
-// Close ends the processes of the terminal's session and removes its folder. It
-// reports whether there was such a terminal.
-func (t *Terminal) Close(ctx context.Context) (bool, error) {
-	_, err := t.call(ctx, Request{Op: OpClose})
-	switch {
-	case errors.Is(err, fault.NotFound):
-		return false, nil
-	case errors.Is(err, errNoHolder):
-		if successor, err := t.dial(); err == nil { // another close came first, and then an open
-			return false, successor.Close()
-		}
-		err = Remove(t.Dir)
-	}
-	return err == nil, err
-}
-
-// Remove removes a terminal's folder. The name is free at once, so that a crash
-// leaves no half of a terminal under it.
-func Remove(dir string) error {
-	trash, err := os.MkdirTemp(filepath.Dir(dir), ".closed")
-	if err != nil {
-		return os.RemoveAll(dir) // as on a full disk, where closing makes room
-	}
-	err = os.Rename(dir, filepath.Join(trash, "terminal"))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return errors.Join(err, os.RemoveAll(trash))
-}
-
-// claim makes a terminal's folder, which only one opener can do.
-func claim(dir home.Dir, name string) (*Terminal, error) {
-	if err := os.MkdirAll(dir.State(folder), store.DirMode); err != nil {
-		return nil, err
-	}
+// claim makes a terminal's folder, which only one opener can do. Until the lock is
+// let go, others know that the holder has not died but is yet to start.
+func claim(dir home.Dir, name string) (*Terminal, *flock.Flock, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), openPatience)
+	defer cancel()
 	for n := 1; ; n++ {
 		t, err := Named(dir, cmp.Or(name, "t"+strconv.Itoa(n)))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if err := os.Mkdir(t.Dir, store.DirMode); !errors.Is(err, fs.ErrExist) {
-			return t, err
+		if _, err := os.Lstat(t.Dir); err != nil {
+			lock, err := store.Lock(ctx, t.lockFile())
+			if err != nil {
+				return nil, nil, err
+			}
+			if err = os.Mkdir(t.Dir, store.DirMode); err == nil {
+				return t, lock, nil
+			}
+			if discard(lock); !errors.Is(err, fs.ErrExist) {
+				return nil, nil, err
+			}
 		}
 		if name != "" {
-			return nil, ErrExists.Errorf("terminal %s exists; use it, or first run cx-pty close %[1]s", t.Name)
+			return nil, nil, ErrExists.Errorf("terminal %s exists; use it, or first run cx-pty close %[1]s", t.Name)
+		}
+	}
+}
+
+// lockFile lies beside the terminal's folder, which is made and removed under that lock.
+func (t *Terminal) lockFile() string { return filepath.Join(filepath.Dir(t.Dir), "."+t.Name+".lock") }
+
+func discard(lock *flock.Flock) { _ = store.Discard(lock) } // a file that is left does no harm
+
+// awaitOpener waits while somebody opens the terminal.
+func (t *Terminal) awaitOpener(ctx context.Context) error {
+	for {
+		if held, err := store.Held(t.lockFile()); !held {
+			return err
+		}
+		if backoff.Sleep(ctx, time.Millisecond) != nil {
+			return context.Cause(ctx)
 		}
 	}
 }

@@ -38,6 +38,9 @@ type Spec struct {
 	Rows  int      `json:"rows"`          // by default 24
 	NoLog bool     `json:"no_log"`        // keep output off the disk; the screen still works
 
+	// Override holds variables that are set last, so that even TERM can be chosen.
+	Override []string `json:"override,omitempty"`
+
 	// Shown names the variables whose values a listing may show on request.
 	Shown []string `json:"shown,omitempty"`
 

@@ -164,7 +164,7 @@ func (t *Terminal) saved() (Reply, error) {
 	reply := Reply{State: &State{Format: Format, Life: Running, Cols: defaultCols, Rows: defaultRows}}
 	data, err := os.ReadFile(filepath.Join(t.Dir, SavedFile))
 	switch {
-	case !t.exists():
+	case !t.Exists():
 		return Reply{}, t.notFound()
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return Reply{}, err
@@ -179,7 +179,8 @@ func (t *Terminal) saved() (Reply, error) {
 	return reply, nil
 }
 
-func (t *Terminal) exists() bool {
+// Exists reports whether the terminal has been opened and not closed.
+func (t *Terminal) Exists() bool {
 	_, err := os.Stat(t.Dir)
 	return !errors.Is(err, fs.ErrNotExist)
 }

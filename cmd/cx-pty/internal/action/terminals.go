@@ -1,5 +1,3 @@
-// Package action holds what can be done with a terminal, and the record of each
-// result. A subcommand and its MCP tool both call it, so they cannot differ.
 package action
 
 import (
@@ -9,6 +7,8 @@ import (
 	"os"
 	"strconv"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"cx/cmd/cx-pty/internal/shell"
 	"cx/cmd/cx-pty/internal/terminal"
@@ -22,9 +22,8 @@ import (
 // earlier is echoed twice, and a start-up file may eat it.
 const firstPrompt = 2 * time.Second
 
-// Open opens a terminal in our environment plus the variables given. With
-// no program named, it runs the user's shell.
-func Open(ctx context.Context, dir home.Dir, spec terminal.Spec, variables []string) (*Terminal, error) {
+// Open opens a terminal in our environment. With no program named, it runs the user's shell.
+func Open(ctx context.Context, dir home.Dir, spec terminal.Spec) (*Terminal, error) {
 	if len(spec.Argv) == 0 {
 		spec.Argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 	}
@@ -32,7 +31,7 @@ func Open(ctx context.Context, dir home.Dir, spec terminal.Spec, variables []str
 	if isShell {
 		spec.Env = []string{"PAGER=cat", "GIT_PAGER=cat"} // a pager would keep "git log" from ever ending
 	}
-	spec.Env = append(append(spec.Env, os.Environ()...), variables...) // the last value of each counts
+	spec.Env = append(spec.Env, os.Environ()...) // the last value of each counts
 	t, err := terminal.Open(dir, spec)
 	if err != nil {
 		return nil, err
@@ -57,22 +56,31 @@ func Open(ctx context.Context, dir home.Dir, spec terminal.Spec, variables []str
 // not hang a listing.
 const HolderPatience = 5 * time.Second
 
+const looksAtOnce = 16
+
 // Each calls visit with each terminal's state, or with why it has none.
 func Each(ctx context.Context, dir home.Dir, visit func(*terminal.Terminal, *terminal.State, error) error) error {
 	terminals, err := terminal.List(dir)
 	if err != nil {
 		return err
 	}
-	for _, t := range terminals {
-		state, err := Look(ctx, t)
-		if errors.Is(err, fault.NotFound) {
-			continue // closed meanwhile
-		}
-		if err := errors.Join(ctx.Err(), visit(t, state, err)); err != nil {
-			return err
+	states, errs := make([]*terminal.State, len(terminals)), make([]error, len(terminals))
+	var looks errgroup.Group
+	looks.SetLimit(looksAtOnce)
+	for i, t := range terminals {
+		looks.Go(func() error {
+			defer t.Release()
+			states[i], errs[i] = Look(ctx, t)
+			return ctx.Err()
+		})
+	}
+	err = looks.Wait()
+	for i := 0; i < len(terminals) && err == nil; i++ {
+		if !errors.Is(errs[i], fault.NotFound) { // closed meanwhile
+			err = visit(terminals[i], states[i], errs[i])
 		}
 	}
-	return nil
+	return err
 }
 
 // Look returns a terminal's state, unless its holder takes too long.
