@@ -1,13 +1,19 @@
 package account_test
 
 import (
+	"context"
+	"crypto/tls"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -104,6 +110,53 @@ func TestARequestWithNoConnectionIsNotSent(t *testing.T) {
 	service, _ := account.NewService(account.ChatGPT, variable)
 	if err := service.Do(t.Context(), token, http.MethodPost, "x", nil, nil); !errors.Is(err, appserver.ErrNotSent) || !errors.Is(err, fault.Unreachable) {
 		t.Error(err)
+	}
+}
+
+// After this reset, net/http would by itself send the request again.
+func TestAPostIsNotRepeatedOverHTTP2(t *testing.T) {
+	const headers, reset, settings, protocolError = 1, 3, 4, 1
+	var posts atomic.Int32
+	server := httptest.NewUnstartedServer(nil)
+	server.EnableHTTP2 = true
+	server.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){"h2": func(_ *http.Server, conn *tls.Conn, _ http.Handler) {
+		_, _ = io.CopyN(io.Discard, conn, int64(len("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")))
+		_, _ = conn.Write([]byte{0, 0, 0, settings, 0, 0, 0, 0, 0})
+		for frame := make([]byte, 9); posts.Load() < 2; {
+			if _, err := io.ReadFull(conn, frame); err != nil {
+				return
+			}
+			_, _ = io.CopyN(io.Discard, conn, int64(binary.BigEndian.Uint32(frame)>>8))
+			if frame[3] == headers {
+				posts.Add(1)
+				_, _ = conn.Write(slices.Concat([]byte{0, 0, 4, reset, 0}, frame[5:], []byte{0, 0, 0, protocolError}))
+			}
+		}
+	}}
+	server.StartTLS()
+	defer server.Close()
+	defer server.CloseClientConnections()
+	defer func(usual http.RoundTripper) { http.DefaultTransport = usual }(http.DefaultTransport)
+	http.DefaultTransport = server.Client().Transport // which trusts the server
+	t.Setenv(variable, server.URL)
+	service, err := account.NewService(account.ChatGPT, variable)
+	if err == nil {
+		err = service.Do(t.Context(), token, http.MethodPost, "tasks", "text", nil)
+	}
+	if !errors.Is(err, appserver.ErrNoReply) || posts.Load() != 1 {
+		t.Errorf("got %v after %d requests", err, posts.Load())
+	}
+}
+
+func TestAHandshakeEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	service := standIn(t, func(_ http.ResponseWriter, r *http.Request) {
+		cancel()
+		<-r.Context().Done()
+	})
+	service.Timeout = time.Hour
+	if _, err := service.Dial(ctx, token, "", nil); !errors.Is(err, appserver.ErrNotSent) {
+		t.Errorf("got %v", err)
 	}
 }
 

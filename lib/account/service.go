@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/netip"
@@ -54,11 +55,14 @@ func NewService(official Official, variable string) (*Service, error) {
 	if err != nil || standIn != "" && !isLoopback(base) {
 		return nil, fault.Usage.Errorf("%s must be a URL on loopback, such as http://127.0.0.1:8080/, since the login is sent there", variable)
 	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	// Without pings, each request of a watch would time out on a connection that died in silence.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
 	return &Service{
 		Header:  http.Header{"User-Agent": {"cx"}},
 		Timeout: 30 * time.Second,
 		base:    base,
-		client:  &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		client:  &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 	}, nil
 }
 
@@ -131,7 +135,8 @@ func (s *Service) newRequest(ctx context.Context, token Token, method, path stri
 	}
 	request, err := http.NewRequestWithContext(ctx, method, s.URL(path), bytes.NewReader(encoded))
 	if err == nil {
-		request.Header = header
+		// With GetBody, net/http sends even a POST again after some resets of an HTTP/2 stream.
+		request.Header, request.GetBody = header, nil
 	}
 	return request, err
 }
@@ -141,8 +146,20 @@ func (s *Service) Dial(ctx context.Context, token Token, path string, header htt
 	call := "WebSocket /" + strings.TrimPrefix(path, "/")
 	all := s.Header.Clone()
 	maps.Copy(all, header)
+	keep := func() bool { return true }
 	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: s.Timeout}
+	// Once it has a connection, the dialer heeds only the deadline of ctx.
+	dialer.NetDialContext = func(dialing context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(dialing, network, address)
+		if err == nil {
+			keep = context.AfterFunc(ctx, func() { conn.Close() })
+		}
+		return conn, err
+	}
 	conn, response, err := dialer.DialContext(ctx, "ws"+strings.TrimPrefix(s.URL(path), "http"), all)
+	if !keep() {
+		err = context.Cause(ctx)
+	}
 	if response != nil {
 		defer response.Body.Close()
 	}

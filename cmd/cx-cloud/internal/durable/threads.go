@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"cx/cmd/cx-cloud/internal/cloud"
+	"cx/lib/account"
 	"cx/lib/address"
 	"cx/lib/appserver"
 	"cx/lib/polled"
@@ -35,7 +36,13 @@ type Threads struct {
 	writing sync.Mutex
 	writes  link // closed after each message, since starting a turn subscribes to it
 
-	verdicts sync.Map // of listed threads that have ended, by id: the thread as it was judged
+	verdicts sync.Map // by the id of a listed thread that has ended
+}
+
+// A verdict is the status of a thread at a time of update.
+type verdict struct {
+	updated int64
+	status  appserver.ThreadStatus
 }
 
 // New returns the service behind a gateway.
@@ -89,7 +96,7 @@ func (t *Threads) lastTurn(ctx context.Context, of appserver.Thread) ([]appserve
 
 // list yields the rows of one of the service's listings.
 func list[T any](ctx context.Context, l *link, method string, params func(cursor string) any) iter.Seq2[T, error] {
-	return cloud.Pages(method, func(cursor string) ([]T, string, error) {
+	return account.Pages(method, func(cursor string) ([]T, string, error) {
 		page, err := pageOf[T](ctx, l, method, params(cursor))
 		return page.Data, page.NextCursor, err
 	})
@@ -114,7 +121,7 @@ func (*Threads) Owns(id string) bool { return address.IsID(id) }
 // List implements [cloud.Service].
 func (t *Threads) List(ctx context.Context) iter.Seq2[appserver.Thread, error] {
 	const method, atOnce = string(appserver.ThreadList), 8
-	return cloud.Pages(method, func(cursor string) ([]appserver.Thread, string, error) {
+	return account.Pages(method, func(cursor string) ([]appserver.Thread, string, error) {
 		page, err := pageOf[thread](ctx, &t.reads, method, appserver.Paging{Cursor: cursor, Limit: pageSize})
 		if err != nil {
 			return nil, "", cloud.WayAround(cloud.Durable, err)
@@ -136,14 +143,14 @@ func (t *Threads) judge(ctx context.Context, row appserver.Thread) (appserver.Th
 	if row.Status.Type == appserver.StatusIdle || row.Status.Type == appserver.StatusSystemError {
 		return row, nil
 	}
-	if known, ok := t.verdicts.Load(row.ID); ok && known.(appserver.Thread).UpdatedAt == row.UpdatedAt {
-		row.Status = known.(appserver.Thread).Status
+	if known, ok := t.verdicts.Load(row.ID); ok && known.(verdict).updated == row.UpdatedAt {
+		row.Status = known.(verdict).status
 		return row, nil
 	}
 	last, err := t.lastTurn(ctx, row)
 	row = judged(row, last)
 	if err == nil && row.Status.Type != appserver.StatusActive && polled.Settled(row, time.Now()) {
-		t.verdicts.Store(row.ID, row)
+		t.verdicts.Store(row.ID, verdict{row.UpdatedAt, row.Status})
 	}
 	return row, err
 }
@@ -171,7 +178,7 @@ func (t *Threads) configurations(ctx context.Context, scope string) (environment
 		ID   string `json:"id"`
 		Name string `json:"name"`
 	}
-	rows := cloud.Pages("GET "+path, func(cursor string) ([]configuration, string, error) {
+	rows := account.Pages("GET "+path, func(cursor string) ([]configuration, string, error) {
 		query := url.Values{"scope": {scope}, "limit": {"100"}, "omitDraft": {"true"}, "view": {"picker"}}
 		if cursor != "" {
 			query.Set("cursor", cursor)

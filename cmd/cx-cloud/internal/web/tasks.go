@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"cx/cmd/cx-cloud/internal/cloud"
+	"cx/lib/account"
 	"cx/lib/appserver"
 	"cx/lib/fault"
 	"cx/lib/polled"
@@ -88,7 +89,7 @@ func (*Tasks) Owns(id string) bool { return IsTask(id) }
 // List implements [cloud.Service].
 func (t *Tasks) List(ctx context.Context) iter.Seq2[appserver.Thread, error] {
 	const path = "wham/tasks/list"
-	return cloud.Pages("GET "+path, func(cursor string) (threads []appserver.Thread, next string, err error) {
+	return account.Pages("GET "+path, func(cursor string) (threads []appserver.Thread, next string, err error) {
 		query := url.Values{"limit": {"20"}, "task_filter": {"current"}}
 		if cursor != "" {
 			query.Set("cursor", cursor)

@@ -148,23 +148,26 @@ func (d *Device) Devices(ctx context.Context) ([]Enrolled, error) {
 }
 
 func listAll[T any](ctx context.Context, d *Device, path string) (all []T, err error) {
-	const mostPages = 100
-	query := url.Values{"limit": {"100"}}
-	for range mostPages {
+	rows := account.Pages(path, func(cursor string) ([]T, string, error) {
+		query := url.Values{"limit": {"100"}}
+		if cursor != "" {
+			query.Set("cursor", cursor)
+		}
 		var page struct {
 			Items  []T    `json:"items"`
 			Cursor string `json:"cursor"`
 		}
-		if err := d.service.Do(ctx, d.token, http.MethodGet, path+"?"+query.Encode(), nil, &page); err != nil {
+		err := d.service.Do(ctx, d.token, http.MethodGet, path+"?"+query.Encode(), nil, &page)
+		if err == nil && page.Items == nil {
+			err = account.Unexpected(path, "it has no items")
+		}
+		return page.Items, page.Cursor, err
+	})
+	for row, err := range rows {
+		if err != nil {
 			return nil, err
-		} else if page.Items == nil {
-			return nil, account.Unexpected(path, "it has no items")
 		}
-		all = append(all, page.Items...)
-		if page.Cursor == "" {
-			return all, nil
-		}
-		query.Set("cursor", page.Cursor)
+		all = append(all, row)
 	}
-	return nil, account.Unexpected(path, "it has more than %d pages", mostPages)
+	return all, nil
 }
