@@ -82,6 +82,9 @@ func (d *doctor) examine(ctx context.Context, host route.Host) checkup.Check {
 		return failed(err)
 	}
 	defer client.Close()
+	if host.Route() == route.Desktop {
+		return checkup.Passed(host.Name, "Desktop answers; the host can only be read")
+	}
 	start := time.Now()
 	loaded, err := appserver.ThreadLoadedList.Call(ctx, client, appserver.Paging{})
 	if err != nil {
@@ -93,9 +96,6 @@ func (d *doctor) examine(ctx context.Context, host route.Host) checkup.Check {
 		fmt.Sprintf("Codex %s on %s over %s", version, client.Server.PlatformOS, host.Route()),
 		fmt.Sprintf("round trip %s", time.Since(start).Round(100*time.Microsecond)),
 		fmt.Sprintf("%d threads loaded", len(loaded.Data)),
-	}
-	if host.Route() == route.Desktop {
-		return checkup.Passed(host.Name, "Desktop answers; the host can only be read")
 	}
 	if pinned, _ := route.Find(d.Home, host.Name); pinned.Identity == "" {
 		facts = append(facts, "too old to tell its identity, so none is pinned")

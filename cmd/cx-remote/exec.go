@@ -36,9 +36,6 @@ func (*execCommand) Formats() []string { return []string{formatRaw} }
 
 // Run implements [cli.Command].
 func (c *execCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	if c.Timeout < 0 {
-		return fault.Usage.Errorf("--timeout must not be negative")
-	}
 	host, err := route.Find(tool.Home, c.Args.Host)
 	if err != nil {
 		return err

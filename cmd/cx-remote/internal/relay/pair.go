@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cx/lib/account"
+	"cx/lib/appserver"
 	"cx/lib/fault"
 )
 
@@ -40,7 +41,10 @@ func (d *Device) Pair(ctx context.Context, code account.Secret) (environment str
 	switch {
 	case rejected(err):
 		d.Pairing = false
-		return "", errors.Join(fault.Refused.Errorf("%w; a code works once and for a few minutes, so get a new one", err), d.save(ctx))
+		if !errors.Is(err, appserver.ErrNotSent) {
+			err = fault.Refused.Errorf("%w; a code works once and for a few minutes, so get a new one", err)
+		}
+		return "", errors.Join(err, d.save(ctx))
 	case err != nil || reply.Environment == "":
 		if added, _ := d.reread(ctx); len(added) == 1 { // if this fails too, the outcome stays unknown
 			return added[0], nil

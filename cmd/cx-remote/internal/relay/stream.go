@@ -1,12 +1,12 @@
 package relay
 
 import (
-	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/google/uuid"
 
 	"cx/cmd/cx-remote/internal/pulse"
 	"cx/lib/appserver"
@@ -58,10 +58,7 @@ type stream struct {
 }
 
 func newStream(socket appserver.Transport, client, environment string) *stream {
-	id := make([]byte, 16)
-	rand.Read(id)
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // a UUID of version 4
-	return &stream{socket: socket, client: client, environment: environment, id: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])}
+	return &stream{socket: socket, client: client, environment: environment, id: uuid.NewString()}
 }
 
 func (s *stream) Write(message []byte) error {

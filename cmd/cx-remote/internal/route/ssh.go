@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"cx/cmd/cx-remote/internal/pulse"
@@ -78,10 +79,15 @@ func (d Dialer) dialSSH(ctx context.Context, h Host) (appserver.Transport, error
 		return nil, err
 	}
 	link, err := upgrade(ctx, h, sshConn{Child: child, process: cmd.Process}, "ws://localhost/", nil)
-	if err != nil && ctx.Err() == nil {
-		return nil, explainSSH(child.Wait(), err)
+	switch {
+	case err == nil:
+		return link, nil
+	case ctx.Err() != nil:
+		// While it connects, ssh does not look at its stdin, and a host that hangs would keep it for good.
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		return nil, err
 	}
-	return link, err
+	return nil, explainSSH(child.Wait(), err)
 }
 
 // explainSSH says why the WebSocket did not open, from how ssh ended.
