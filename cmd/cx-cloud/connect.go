@@ -37,7 +37,7 @@ func (connectCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	for _, service := range services.used {
 		readers = append(readers, service)
 	}
-	server := serve.New(appserver.NewLines(tool.Stdin, os.Stdout), "cx-cloud/"+cli.Version)
+	server := serve.New(appserver.NewLines(cli.Text(tool.Stdin), os.Stdout), "cx-cloud/"+cli.Version)
 	w := writer{services, polled.New(server, period, readers...)}
 	serve.Handle(server, startThread, w.create)
 	serve.Handle(server, appserver.TurnStart, w.startTurn)

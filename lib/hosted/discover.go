@@ -29,8 +29,8 @@ func (f *follower) track(id string) *followed {
 
 // discover finds the threads in which something may have happened while there was no link.
 func (f *follower) discover(ctx context.Context) error {
-	if !f.All && (f.source.host == address.Cloud || f.source.host == address.Pty) {
-		return nil // these have no sub-agents, and asking makes the cloud's helper poll everything
+	if !f.All && f.source.helper() {
+		return nil // there are no sub-agents to find, and asking makes the cloud's helper poll everything
 	}
 	listed := make(chan error, 1)
 	go func() { listed <- f.sweepListing(ctx) }()
@@ -64,6 +64,9 @@ func (f *follower) adopt(ctx context.Context, id string) *followed {
 // sweep marks the threads that may have changed with no notification.
 func (f *follower) sweep(ctx context.Context) error {
 	for _, t := range f.threads {
+		if !t.subscribed && !t.warm && !t.due && !t.busy() {
+			t.rest()
+		}
 		switch {
 		case t.subscribed && t.thread.Status.Type == appserver.StatusActive:
 			if err := f.restate(t); err != nil { // it may wait for something that is no request

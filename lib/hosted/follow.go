@@ -3,6 +3,8 @@ package hosted
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync/atomic"
 	"time"
 
 	"cx/lib/appserver"
@@ -30,6 +32,9 @@ func (s *Source) Follow(ctx context.Context, watch source.Watch, sink source.Sin
 		} else if !f.ready || !errors.Is(err, fault.Unreachable) {
 			return err
 		}
+		if f.stalled.Swap(false) {
+			err = fmt.Errorf("nothing was read of the output for %s", s.patience)
+		}
 		if !f.down {
 			f.down, pause = true, firstPause
 			if err := errors.Join(sink.Trouble("", fault.Unreachable.Errorf("lost %s: %w; reconnecting", s.host, err)), sink.CaughtUp()); err != nil {
@@ -53,8 +58,9 @@ type follower struct {
 	// With All: the host's clock as its listing shows it, when following began and at the last sweep.
 	began, swept int64
 
-	client *appserver.Client
-	limits rateLimits
+	client  *appserver.Client
+	stalled atomic.Bool // the link was given up because of the sink
+	limits  rateLimits
 }
 
 // session follows over one link, until that or the sink fails.
@@ -94,7 +100,8 @@ func (f *follower) session(ctx context.Context) (err error) {
 // open finds the threads to follow over a new link. The first time, it gives their statuses and ready.
 func (f *follower) open(ctx context.Context) error {
 	for _, t := range f.threads {
-		t.subscribed, t.justActive, t.due = false, false, t.due || t.named || t.busy()
+		t.client, t.subscribed, t.justActive, t.leaving = f.client, false, false, nil
+		t.due = t.due || t.named || t.busy()
 	}
 	if !f.ready {
 		f.enrol()
@@ -126,11 +133,37 @@ func (f *follower) settle(ctx context.Context) error {
 		}
 		busy = len(f.due()) > 0
 	}
-	if err := f.sink.CaughtUp(); err != nil {
-		return source.FromSink(err)
+	if err := f.toSink(f.sink.CaughtUp); err != nil {
+		return err
 	}
 	f.letGo(ctx)
 	return nil
 }
 
-func (f *follower) give(r record.Record) error { return source.FromSink(f.sink.Record(r)) }
+func (f *follower) give(r record.Record) error {
+	return f.toSink(func() error { return f.sink.Record(r) })
+}
+
+func (f *follower) warn(thread string, err error) error {
+	return f.toSink(func() error { return f.sink.Trouble(thread, err) })
+}
+
+// flush has a sink that buffers pass on what it was given, though more is to come.
+func (f *follower) flush() error {
+	if sink, buffers := f.sink.(interface{ Flush() error }); buffers {
+		return f.toSink(sink.Flush)
+	}
+	return nil
+}
+
+// toSink calls the sink, and hangs up if that stalls: notifications would pile up without bound,
+// and threads stay loaded. The next link reads on from the history.
+func (f *follower) toSink(call func() error) error {
+	if client := f.client; f.ready {
+		defer time.AfterFunc(f.source.patience, func() {
+			f.stalled.Store(true)
+			client.Close()
+		}).Stop()
+	}
+	return source.FromSink(call())
+}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -25,9 +26,13 @@ type recorder struct {
 	mu       sync.Mutex
 	records  []record.Record
 	troubles int
+	stall    func(record.Record) // if it is set, called before a record is taken
 }
 
 func (r *recorder) Record(rec record.Record) error {
+	if r.stall != nil {
+		r.stall(rec)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.records = append(r.records, rec)
@@ -43,8 +48,10 @@ func (r *recorder) Trouble(string, error) error {
 
 func (*recorder) CaughtUp() error { return nil }
 
-func (f *fixture) follow(watch source.Watch) *recorder {
-	r := &recorder{fixture: f}
+func (f *fixture) follow(watch source.Watch) *recorder { return f.followInto(&recorder{}, watch) }
+
+func (f *fixture) followInto(r *recorder, watch source.Watch) *recorder {
+	r.fixture = f
 	ctx, cancel := context.WithCancel(f.ctx)
 	var following sync.WaitGroup
 	following.Go(func() {
@@ -98,7 +105,11 @@ func (f *fixture) fileCursor(id string) string {
 }
 
 // tap counts a source's subscriptions, and breaks its link after a number of messages.
-type tap struct{ left, subscriptions atomic.Int64 }
+type tap struct {
+	left, subscriptions, closed atomic.Int64
+
+	before atomic.Pointer[func(method string)] // called with each request
+}
 
 type tapped struct {
 	appserver.Transport
@@ -128,13 +139,22 @@ func (t tapped) Read() ([]byte, error) {
 }
 
 func (t tapped) Write(message []byte) error {
-	switch gjson.GetBytes(message, "method").Str {
+	method := gjson.GetBytes(message, "method").Str
+	if before := t.before.Load(); before != nil {
+		(*before)(method)
+	}
+	switch method {
 	case string(appserver.ThreadResume):
 		t.subscriptions.Store(1)
 	case string(appserver.ThreadUnsubscribe):
 		t.subscriptions.Store(0)
 	}
 	return t.Transport.Write(message)
+}
+
+func (t tapped) Close() error {
+	t.closed.Add(1)
+	return t.Transport.Close()
 }
 
 func TestFollowingLosesAndRepeatsNothingWhenLinksAreCut(t *testing.T) {
@@ -208,4 +228,49 @@ func TestFollowingSubscribesOnlyWhileAThreadIsActive(t *testing.T) {
 		r.await(string(pushedOnly), func(rec record.Record) bool { return rec.Type() == pushedOnly })
 	}
 	f.check(codextest.Until(f.ctx, func() (bool, error) { return link.subscriptions.Load() == 0, nil }))
+}
+
+func TestTheStartOfATurnIsGivenAfterOneFlight(t *testing.T) {
+	f := newFixture(t, codextest.Latest)
+	detail := stored(codextest.Latest)
+	link := f.tap(func() int64 { return math.MaxInt64 })
+	id := f.thread("before")
+	since := f.fileCursor(id)
+	r := f.follow(source.Watch{Detail: detail, IDs: []string{id}})
+	var late atomic.Bool
+	link.before.Store(new(func(method string) {
+		if method == string(appserver.ThreadResume) { // as over a slow link, the turn is under way by then
+			_ = f.home.Model.Await(f.ctx, "g") // startUntil reports a failure
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		started := slices.ContainsFunc(r.records, func(rec record.Record) bool { return rec.Type() == record.TypeTurn })
+		if method == string(appserver.ItemsList) && link.subscriptions.Load() == 1 && !started {
+			late.Store(true)
+		}
+	}))
+	f.startUntil(id, "comment: one; hold: g; say: two", "g")
+	r.await("comment", func(rec record.Record) bool { return rec.Type() == record.TypeAgent })
+	if late.Load() {
+		t.Error("the start of the turn waited for a reading after the subscription")
+	}
+	f.home.Model.Release("g")
+	f.check(f.server.AwaitIdle(f.ctx, id))
+	r.expect(id, detail, since)
+}
+
+func TestAStalledSinkCostsTheLinkAndNoEvent(t *testing.T) {
+	f := newFixture(t, codextest.Latest)
+	detail := stored(codextest.Latest)
+	link := f.tap(func() int64 { return math.MaxInt64 })
+	f.hosted.patience = 100 * time.Millisecond
+	id := f.thread("before")
+	since := f.fileCursor(id)
+	r := f.followInto(&recorder{stall: func(rec record.Record) {
+		if rec.Type() == record.TypeUser {
+			_ = codextest.Until(f.ctx, func() (bool, error) { return link.closed.Load() > 0, nil }) // or else expect fails
+		}
+	}}, source.Watch{Detail: detail, IDs: []string{id}})
+	f.turns(id, "comment: one; run: echo two; say: three")
+	r.expect(id, detail, since)
 }

@@ -1,16 +1,14 @@
 package hosted
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
-	"cx/lib/address"
 	"cx/lib/appserver"
-	"cx/lib/attention"
+	"cx/lib/backoff"
 	"cx/lib/fault"
 	"cx/lib/record"
 	"cx/lib/source"
@@ -28,7 +26,8 @@ type followed struct {
 	due        bool // its history must be read
 	justActive bool // a notification has just said that it is active
 	subscribed bool
-	troubled   bool // its last failure has been reported
+	leaving    func() (appserver.Empty, error) // waits for the end of the last subscription
+	troubled   bool                            // its last failure has been reported
 	stated     source.Standing
 	listed     int64 // its time of update in the last sweep
 	warm       bool  // the next sweep is to read it once more
@@ -41,156 +40,28 @@ func (t *followed) busy() bool {
 
 // wantsPushes reports whether to be subscribed. That keeps a thread of Codex's loaded, but costs a helper nothing.
 func (t *followed) wantsPushes() bool {
-	host := t.source.host
-	return t.thread.Status.Type == appserver.StatusActive || t.named && (host == address.Cloud || host == address.Pty)
+	return t.thread.Status.Type == appserver.StatusActive || t.named && t.source.helper()
+}
+
+// rest drops all of an idle thread but its position and its status, since a long watch meets many.
+func (t *followed) rest() {
+	var last appserver.Page[appserver.Turn]
+	if turn := t.lastTurn(); turn != nil {
+		last.Data = append(last.Data, *turn)
+	}
+	t.thread.Preview, t.teller.told = "", recent{}
+	t.set(t.thread, last)
 }
 
 func (f *follower) due() (due []*followed) {
-	for _, id := range slices.Sorted(maps.Keys(f.threads)) {
-		if f.threads[id].due {
-			due = append(due, f.threads[id])
+	for _, t := range f.threads {
+		if t.due {
+			due = append(due, t)
 		}
 	}
+	slices.SortFunc(due, func(a, b *followed) int { return strings.Compare(a.address, b.address) })
 	return due
 }
-
-// begin subscribes, settles where each thread starts, and gives the opening statuses.
-func (f *follower) begin(ctx context.Context) error {
-	threads := f.due()
-	failures := make([]error, len(threads))
-	together(len(threads), func(i int) {
-		t := threads[i]
-		failures[i] = t.refresh(ctx)
-		if failures[i] == nil {
-			failures[i] = f.place(ctx, t)
-		}
-	})
-	for i, t := range threads {
-		if failures[i] != nil {
-			if err := f.trouble(t, failures[i]); err != nil {
-				return err
-			}
-		}
-		if status := t.status(t.teller.at); t.placed && !t.onlyAsks {
-			t.stated = source.StandingOf(status)
-			if t.named || status.Status != record.Idle {
-				if err := f.give(status); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// place gives a thread its starting position. After a stale cursor, that is the thread's end.
-func (f *follower) place(ctx context.Context, t *followed) (err error) {
-	defer func() { t.start = t.teller.at }()
-	var stale error
-	if cursor := f.Since[t.thread.ID]; cursor != "" {
-		t.teller.at, stale = parseCursor(t.address, cursor)
-		if stale == nil && t.teller.at.Turn != 0 {
-			_, stale = t.reach(ctx, t.teller.at.Turn)
-		}
-		t.placed = stale == nil
-		if !errors.Is(stale, fault.StaleCursor) {
-			return stale
-		}
-	}
-	if from := f.startingTime(t); from.IsZero() || stale != nil {
-		t.teller.at, err = t.end(ctx)
-		t.due = f.ready // at the opening, nothing lies between this end and the notifications
-	} else {
-		t.teller.at, err = t.positionAt(ctx, from.UnixMilli())
-	}
-	t.placed = err == nil
-	return cmp.Or(err, stale)
-}
-
-// catchUp reads the histories of the threads that are due. They are asked for side by side.
-func (f *follower) catchUp(ctx context.Context) error {
-	threads := f.due()
-	events, failures := make([][]record.Event, len(threads)), make([]error, len(threads))
-	together(len(threads), func(i int) { events[i], failures[i] = f.fetchNews(ctx, threads[i]) })
-	for i, t := range threads {
-		if slices.ContainsFunc(events[i], func(e record.Event) bool { return e.Type() == record.TypeTurn }) {
-			t.stated = source.Standing{} // a status follows a turn, even if it was also the opening one
-		}
-	}
-	// The positions have moved, so every thread's events are given before any failure ends the session.
-	for _, event := range slices.Concat(events...) {
-		if err := f.give(event); err != nil {
-			return err
-		}
-	}
-	for i, t := range threads {
-		if failures[i] != nil {
-			if err := f.trouble(t, failures[i]); err != nil {
-				return err
-			}
-			if !errors.Is(failures[i], fault.StaleCursor) {
-				continue
-			}
-		}
-		// If it is blocked, its requests are on their way, and come first.
-		t.due, t.troubled = false, false
-		if !attention.Blocked(t.thread.Status) || !t.subscribed {
-			if err := f.restate(t); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// fetchNews subscribes if need be, and then reads on, so that nothing falls between the two.
-func (f *follower) fetchNews(ctx context.Context, t *followed) (events []record.Event, err error) {
-	t.client = f.client
-	if err := t.refresh(ctx); err != nil {
-		return nil, err
-	}
-	if last := t.lastTurn(); failureOf(last).Code == record.UsageLimit {
-		last.Error.ResetsAt = cmp.Or(last.Error.ResetsAt, f.limits.reset())
-	}
-	if !t.placed {
-		if err := f.place(ctx, t); err != nil {
-			return nil, err
-		}
-	}
-	if t.onlyAsks {
-		return nil, nil
-	}
-	defer func(give func(record.Event) error) { t.teller.give = give }(t.teller.give)
-	t.teller.give = func(event record.Event) error {
-		events = append(events, event)
-		return nil
-	}
-	err = t.tell(ctx, &t.teller, 0)
-	if errors.Is(err, fault.StaleCursor) {
-		end, failure := t.end(ctx)
-		if failure != nil {
-			return events, failure
-		}
-		t.teller.at, t.stated = end, source.Standing{}
-	}
-	return events, err
-}
-
-type resumeParams struct {
-	appserver.ThreadResumeParams
-	Page struct {
-		Limit     int    `json:"limit"`
-		ItemsView string `json:"itemsView"`
-	} `json:"initialTurnsPage"`
-}
-
-type resumeResult struct {
-	Thread appserver.Thread                `json:"thread"`
-	Page   *appserver.Page[appserver.Turn] `json:"initialTurnsPage"`
-}
-
-// resumeWithTurns spares a round trip on the servers that know it. The others leave out the page.
-const resumeWithTurns appserver.Method[resumeParams, resumeResult] = "thread/resume"
 
 // refresh takes a new view, after subscribing if the thread is active.
 func (t *followed) refresh(ctx context.Context) error {
@@ -200,15 +71,14 @@ func (t *followed) refresh(ctx context.Context) error {
 		}
 	}
 	t.justActive = false
-	params := resumeParams{ThreadResumeParams: appserver.ThreadResumeParams{ThreadID: t.thread.ID, ExcludeTurns: true}}
-	params.Page.Limit, params.Page.ItemsView = firstPage, appserver.ViewNone
-	resumed, err := resumeWithTurns.Call(ctx, t.client, params)
+	resumed, err := t.subscribe(ctx)
 	// A new thread is active a moment before it has the file that this needs.
 	for pause := 5 * time.Millisecond; appserver.Refused(err) && !appserver.Unsupported(err) && pause < time.Second/2; pause *= 2 {
-		time.Sleep(pause)
-		resumed, err = resumeWithTurns.Call(ctx, t.client, params)
+		if err := backoff.Sleep(ctx, pause); err != nil {
+			return err
+		}
+		resumed, err = t.subscribe(ctx)
 	}
-	t.subscribed = err == nil
 	if resumed.Page == nil {
 		return t.look(ctx) // without a subscription, sweeps go on reading it
 	}
@@ -216,19 +86,31 @@ func (t *followed) refresh(ctx context.Context) error {
 	return t.confirm(ctx)
 }
 
-// letGo unsubscribes from the threads that have come to rest.
+func (t *followed) subscribe(ctx context.Context) (appserver.ResumeWithTurnsResult, error) {
+	if t.leaving != nil {
+		_, _ = t.leaving() // or else it might end this subscription
+		t.leaving = nil
+	}
+	params := appserver.ResumeWithTurnsParams{ThreadResumeParams: appserver.ThreadResumeParams{ThreadID: t.thread.ID, ExcludeTurns: true}}
+	params.Page.Limit, params.Page.ItemsView = firstPage, appserver.ViewNone
+	resumed, err := appserver.ThreadResumeWithTurns.Call(ctx, t.client, params)
+	t.subscribed = err == nil
+	return resumed, err
+}
+
+// letGo unsubscribes from the threads that have come to rest. It awaits no reply, which would
+// hold up the events of the others.
 func (f *follower) letGo(ctx context.Context) {
 	for id, t := range f.threads {
 		last := t.lastTurn()
 		if t.subscribed && !t.wantsPushes() && (last == nil || last.Status != appserver.InProgress) {
-			t.subscribed, t.warm = false, true
-			f.unsubscribe(ctx, id)
+			t.subscribed, t.warm, t.leaving = false, true, f.unsubscribe(ctx, id)
 		}
 	}
 }
 
-func (f *follower) unsubscribe(ctx context.Context, id string) {
-	_, _ = appserver.ThreadUnsubscribe.Call(ctx, f.client, appserver.ThreadRef{ThreadID: id}) // a broken link lets go too
+func (f *follower) unsubscribe(ctx context.Context, id string) func() (appserver.Empty, error) {
+	return appserver.ThreadUnsubscribe.Start(ctx, f.client, appserver.ThreadRef{ThreadID: id})
 }
 
 // restate gives the thread's status if that is news.
@@ -254,9 +136,8 @@ func (f *follower) trouble(t *followed, err error) error {
 	t.due, t.troubled, t.warm = errors.Is(err, fault.StaleCursor), true, true
 	if gone {
 		delete(f.threads, t.thread.ID)
-	}
-	if reported && !gone || gone && !t.named {
+	} else if reported {
 		return nil
 	}
-	return source.FromSink(f.sink.Trouble(t.address, classify(err)))
+	return f.warn(t.address, classify(err))
 }

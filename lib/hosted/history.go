@@ -2,6 +2,7 @@ package hosted
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -12,15 +13,18 @@ import (
 // end returns the position after all that the view holds.
 func (v *view) end(ctx context.Context) (position, error) { return v.positionAt(ctx, math.MaxInt64) }
 
+// startedBy returns the index of the last turn that had started by a time, or -1.
+func (v *view) startedBy(ctx context.Context, time int64) (int, error) {
+	started := func(turn *appserver.Turn) bool { return startOf(turn) <= time }
+	err := v.pageUntil(ctx, func() bool { return slices.ContainsFunc(v.turns, started) })
+	return slices.IndexFunc(v.turns, started), err
+}
+
 // positionAt returns the position at a time of the host's clock, in Unix milliseconds.
 func (v *view) positionAt(ctx context.Context, time int64) (at position, err error) {
-	started := func(turn *appserver.Turn) bool { return startOf(turn) <= time }
-	if err := v.pageUntil(ctx, func() bool { return slices.ContainsFunc(v.turns, started) }); err != nil {
+	i, err := v.startedBy(ctx, time)
+	if i < 0 || err != nil {
 		return at, err
-	}
-	i := slices.IndexFunc(v.turns, started)
-	if i < 0 {
-		return at, nil
 	}
 	at.Turn, at.Ended = keyOf(v.turns[i].ID), v.ended(v.turns[i]) && endOf(v.turns[i]) <= time
 	for entry, err := range v.itemsBackward(ctx) {
@@ -35,6 +39,30 @@ func (v *view) positionAt(ctx context.Context, time int64) (at position, err err
 	return at, nil
 }
 
+// pinDown makes a teller's position exact, if it is vague. It then lies after all of the turn
+// that had ended, even where a listing's time was not that of the turn's end.
+func (v *view) pinDown(ctx context.Context, t *teller) error {
+	const slack = 5000 // milliseconds by which a turn may start after the update that it causes
+	if !t.at.vague() {
+		return nil
+	}
+	time := t.at.Time + slack
+	i, err := v.startedBy(ctx, time)
+	switch {
+	case err != nil:
+		return err
+	case i > 0:
+		time = startOf(v.turns[i-1]) - 1
+	case i == 0 && v.ended(v.turns[0]):
+		time = math.MaxInt64
+	}
+	at, err := v.positionAt(ctx, time)
+	if err == nil {
+		t.at = at
+	}
+	return err
+}
+
 // tell gives the events after the teller's position, and leaves it at the view's end. If last is
 // not zero, it may skip all but so many of them.
 func (v *view) tell(ctx context.Context, t *teller, last int) error {
@@ -44,11 +72,7 @@ func (v *view) tell(ctx context.Context, t *teller, last int) error {
 	} else {
 		running <- nil
 	}
-	items, err := v.itemsAfter(ctx, t, last)
-	if err == nil {
-		err = v.weave(ctx, t, items)
-	}
-	if err != nil {
+	if err := v.tellHistory(ctx, t, last); err != nil {
 		return err
 	}
 	for _, entry := range <-running {
@@ -59,9 +83,24 @@ func (v *view) tell(ctx context.Context, t *teller, last int) error {
 	return nil
 }
 
+// errTooEarly ends a telling from early items at the end of a turn, whose last items they may lack.
+var errTooEarly = errors.New("the items may be older than the end of the turn")
+
+// tellHistory is tell without the commands that are still running.
+func (v *view) tellHistory(ctx context.Context, t *teller, last int) error {
+	if err := v.pinDown(ctx, t); err != nil {
+		return err
+	}
+	items, err := v.itemsAfter(ctx, t, last)
+	if err != nil {
+		return err
+	}
+	return v.weave(ctx, t, items)
+}
+
 // itemsAfter returns the items to tell, oldest first, and moves the teller past those that it skips.
 func (v *view) itemsAfter(ctx context.Context, t *teller, last int) (entries, error) {
-	if t.at == (position{}) && last == 0 {
+	if t.at == (position{}) && last == 0 && v.earlyItems == nil {
 		return v.items(ctx, appserver.Ascending), nil
 	}
 	if t.at.Turn != 0 {
@@ -155,7 +194,9 @@ func (v *view) weave(ctx context.Context, t *teller, items entries) error {
 // nextTurn tells the end of the turn with an index, and the start of the one that follows it.
 func (v *view) nextTurn(t *teller, i int) error {
 	if i < len(v.turns) && !t.at.Ended && v.ended(v.turns[i]) {
-		if err := t.turnEnded(v.turns[i]); err != nil {
+		if v.earlyItems != nil {
+			return errTooEarly
+		} else if err := t.turnEnded(v.turns[i]); err != nil {
 			return err
 		}
 	}

@@ -70,8 +70,8 @@ func (v *view) listedItems(ctx context.Context, direction string) entries {
 }
 
 func (v *view) itemsPage(ctx context.Context, params appserver.ItemsListParams) (appserver.Page[appserver.ItemEntry], error) {
-	if v.lastItems != nil && params.Cursor == "" {
-		if page, err := v.lastItems(); err == nil { // or else it came before the thread had a history
+	if v.earlyItems != nil && params.Cursor == "" && params.SortDirection == appserver.Descending {
+		if page, err := v.earlyItems(); err == nil { // or else it came before the thread had a history
 			return page, nil
 		}
 	}

@@ -1,10 +1,14 @@
 package hosted
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"cx/lib/address"
 	"cx/lib/appserver"
@@ -29,6 +33,16 @@ func listing(ctx context.Context, client *appserver.Client, archived bool, limit
 	}
 }
 
+func listAll(ctx context.Context, client *appserver.Client, archived bool) (all []appserver.Thread, err error) {
+	for threads, err := range listing(ctx, client, archived, fullPage) {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, threads...)
+	}
+	return all, nil
+}
+
 // Threads implements [source.Source].
 func (s *Source) Threads(ctx context.Context, filter source.Filter) iter.Seq2[*record.Thread, error] {
 	return func(yield func(*record.Thread, error) bool) {
@@ -51,14 +65,12 @@ func (s *Source) list(ctx context.Context, filter source.Filter, yield func(*rec
 		if err != nil {
 			return err
 		}
-		for _, row := range s.rows(ctx, client, threads, filter) {
-			if row == nil || !filter.AdmitsStatus(row.Status) && row.Status != "" {
-				continue
-			}
+		rows, err := s.rows(ctx, client, threads, filter)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
 			row.Archived = filter.Archived
-			if row.Status == "" {
-				return client.Err()
-			}
 			listed++
 			if !yield(row) || listed == filter.Limit {
 				return nil
@@ -68,38 +80,36 @@ func (s *Source) list(ctx context.Context, filter source.Filter, yield func(*rec
 	return nil
 }
 
-// rows describes the threads whose origin passes the filter, and leaves nil for the others.
-func (s *Source) rows(ctx context.Context, client *appserver.Client, threads []appserver.Thread, filter source.Filter) []*record.Thread {
-	rows := make([]*record.Thread, len(threads))
+// rows describes the threads that pass the filter.
+func (s *Source) rows(ctx context.Context, client *appserver.Client, threads []appserver.Thread, filter source.Filter) ([]*record.Thread, error) {
+	rows, failures := make([]*record.Thread, len(threads)), make([]error, len(threads))
 	together(len(threads), func(i int) {
 		v := s.newView(client, threads[i].ID)
 		v.thread = threads[i]
 		if filter.AdmitsOrigin(v.row()) {
-			rows[i] = v.glance(ctx)
+			rows[i], failures[i] = v.glance(ctx)
 		}
 	})
-	return rows
+	return slices.DeleteFunc(rows, func(row *record.Thread) bool { return row == nil || !filter.AdmitsStatus(row.Status) }), cmp.Or(failures...)
 }
 
 // glance describes a listed thread, and fetches its last turn only if the status depends on it.
-// If the link broke, the row has no status.
-func (v *view) glance(ctx context.Context) *record.Thread {
-	var err error
+// If the server cannot read that, the status is unknown.
+func (v *view) glance(ctx context.Context) (row *record.Thread, err error) {
 	if v.thread.Status.Type == appserver.StatusNotLoaded && v.source.host != address.Cloud {
 		var last appserver.Page[appserver.Turn]
 		last, err = v.turnsPage(ctx, appserver.Paging{Limit: 1}, appserver.ViewNone)
 		v.set(v.thread, last)
 	}
-	row := v.row()
-	switch {
-	case v.client.Err() != nil && err != nil:
-		row.Status = ""
+	switch row = v.row(); {
+	case err != nil && (v.client.Err() != nil || ctx.Err() != nil):
+		return nil, err
 	case err != nil:
 		row.Status, row.Reason = record.Unknown, err.Error()
 	case v.thread.Status.Type == appserver.StatusSystemError:
 		row.Status = record.Failed
 	}
-	return row
+	return row, nil
 }
 
 func (v *view) row() *record.Thread {
@@ -157,19 +167,25 @@ func (s *Source) everyThread(ctx context.Context) (all []appserver.Thread, err e
 	if err != nil {
 		return nil, err
 	}
-	listed := map[string]bool{}
-	for _, archived := range []bool{false, true} {
-		for threads, err := range listing(ctx, client, archived, fullPage) {
-			if err != nil && (!archived || !appserver.Unsupported(err)) {
-				return nil, err
-			}
-			for _, thread := range threads {
-				all, listed[thread.ID] = append(all, thread), true
-			}
+	var archived []appserver.Thread
+	var archive errgroup.Group
+	archive.Go(func() (err error) {
+		if archived, err = listAll(ctx, client, true); appserver.Unsupported(err) {
+			return nil
 		}
+		return err
+	})
+	all, err = listAll(ctx, client, false)
+	if err := cmp.Or(err, archive.Wait()); err != nil {
+		return nil, err
 	}
+	all = append(all, archived...)
 	if s.host == address.Cloud {
 		return all, nil
+	}
+	listed := map[string]bool{}
+	for _, thread := range all {
+		listed[thread.ID] = true
 	}
 	unlisted, err := s.loadedThreads(ctx, client, func(id string) bool { return !listed[id] })
 	return append(all, unlisted...), err

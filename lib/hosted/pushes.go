@@ -9,7 +9,6 @@ import (
 	"cx/lib/attention"
 	"cx/lib/fault"
 	"cx/lib/record"
-	"cx/lib/source"
 )
 
 // notifications are those that a follower wants.
@@ -49,7 +48,7 @@ func (f *follower) handle(ctx context.Context, message appserver.Message) error 
 		return f.onStatus(ctx, t, &p)
 	case t == nil || !t.subscribed || t.onlyAsks:
 		if message.Method == appserver.NotifyTurnCompleted { // Codex subscribes every client to a new sub-agent
-			f.unsubscribe(ctx, p.ThreadID)
+			_, _ = f.unsubscribe(ctx, p.ThreadID)() // a broken link lets go too
 		}
 		return nil
 	case undecoded != nil:
@@ -64,7 +63,7 @@ func (f *follower) onWarning(t *followed, p *push) error {
 	if f.client.Server.CodexHome != "" && (t == nil || t.native()) {
 		return nil
 	}
-	return source.FromSink(f.sink.Trouble(f.source.address(p.ThreadID), fault.Unreachable.Errorf("%s", p.Message)))
+	return f.warn(f.source.address(p.ThreadID), fault.Unreachable.Errorf("%s", p.Message))
 }
 
 func (f *follower) onStatus(ctx context.Context, t *followed, p *push) error {

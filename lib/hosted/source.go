@@ -11,6 +11,7 @@ import (
 	"errors"
 	"iter"
 	"sync"
+	"time"
 
 	"cx/lib/address"
 	"cx/lib/appserver"
@@ -27,6 +28,9 @@ type Source struct {
 	host    string
 	connect func(ctx context.Context, notify ...string) (*appserver.Client, error)
 
+	// patience is how long a follower keeps its link while its sink takes nothing.
+	patience time.Duration
+
 	mu     sync.Mutex
 	client *appserver.Client
 	giveUp func()     // ends the client's handshake
@@ -35,7 +39,7 @@ type Source struct {
 
 // New returns the source of a host.
 func New(dir home.Dir, host string) *Source {
-	return &Source{host: host, connect: func(ctx context.Context, notify ...string) (*appserver.Client, error) {
+	return &Source{host: host, patience: 30 * time.Second, connect: func(ctx context.Context, notify ...string) (*appserver.Client, error) {
 		return appserver.Open(ctx, dir, host, notify...)
 	}}
 }
@@ -84,13 +88,7 @@ func (s *Source) Status(ctx context.Context, id string) (*record.Status, error) 
 		return nil, err
 	}
 	v := s.newView(client, id)
-	// A sender waits for this, so the last items are asked for beside the turns. If they are
-	// the older of the two, the cursor only lies a little early.
-	params := appserver.ItemsListParams{ThreadID: id, SortDirection: appserver.Descending, Paging: appserver.Paging{Limit: 2}}
-	v.lastItems = sync.OnceValues(func() (appserver.Page[appserver.ItemEntry], error) {
-		return appserver.ItemsList.Call(ctx, client, params)
-	})
-	go v.lastItems() //nolint:errcheck // the result is taken when it is needed
+	v.askEarly(ctx, 2) // a sender waits for this, and a cursor that lies a little early does no harm
 	if err := v.look(ctx); err != nil {
 		return nil, classify(err)
 	}
@@ -162,6 +160,10 @@ func (s *Source) look(ctx context.Context, id string) (*view, error) {
 	v := s.newView(client, id)
 	return v, classify(v.look(ctx))
 }
+
+// helper reports whether the host is one whose threads are no Codex's own. It has no sub-agents,
+// and a subscription keeps nothing loaded.
+func (s *Source) helper() bool { return s.host == address.Cloud || s.host == address.Pty }
 
 // address returns the address of a thread of the host, or "" for no thread.
 func (s *Source) address(id string) string {

@@ -16,7 +16,8 @@ type teller struct {
 	address string
 	at      position
 	give    func(record.Event) error
-	told    recent
+	told    recent // finished items, and requests
+	running recent // commands, by their id alone, since a later turn lists them as its own
 }
 
 func (t *teller) turnStarted(turn *appserver.Turn) error {
@@ -31,7 +32,7 @@ func (t *teller) turnEnded(turn *appserver.Turn) error {
 
 // started tells of an item that has begun. It does not move the position.
 func (t *teller) started(entry *appserver.ItemEntry) error {
-	if entry.Item.Type != appserver.ItemCommand || t.told.has(itemKey(entry)) || !t.told.add(keyOf(entry.Item.ID)) {
+	if entry.Item.Type != appserver.ItemCommand || t.told.has(keyOf(entry.Item.ID)) || !t.running.add(keyOf(entry.Item.ID)) {
 		return nil
 	}
 	command := commandOf(&entry.Item, t.Full)
@@ -51,6 +52,10 @@ func (t *teller) item(entry *appserver.ItemEntry, after position) error {
 	var events []record.Event
 	if t.told.add(itemKey(entry)) {
 		events = eventsOf(&entry.Item, t.Full)
+	}
+	if entry.Item.Type == appserver.ItemCommand {
+		t.running.remove(keyOf(entry.Item.ID))
+		t.told.add(keyOf(entry.Item.ID))
 	}
 	for i, event := range events {
 		if i == len(events)-1 { // a cursor in the middle of an item must not skip the rest
@@ -76,6 +81,11 @@ func (t *teller) tell(event record.Event, turn string, milliseconds int64) error
 type recent struct{ young, old map[key]bool }
 
 func (r *recent) has(k key) bool { return r.young[k] || r.old[k] }
+
+func (r *recent) remove(k key) {
+	delete(r.young, k)
+	delete(r.old, k)
+}
 
 // add reports whether the key is new.
 func (r *recent) add(k key) bool {

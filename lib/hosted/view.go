@@ -10,6 +10,7 @@ import (
 
 	"cx/lib/address"
 	"cx/lib/appserver"
+	"cx/lib/backoff"
 	"cx/lib/fault"
 )
 
@@ -19,8 +20,8 @@ const (
 	fullPage  = 100
 )
 
-// A view is a thread at one moment. Its newest turns are fetched before any item, so a
-// turn that it shows as ended has all its items.
+// A view is a thread at one moment. But for the early ones, its items are fetched after its
+// newest turns, so a turn that it shows as ended has all its items.
 type view struct {
 	source  *Source
 	client  *appserver.Client
@@ -31,8 +32,9 @@ type view struct {
 	index map[key]int       // into turns
 	older string            // the server's cursor for more turns, if there are any
 
-	// lastItems, if it is set, returns the first page of a descending listing, which was asked for early.
-	lastItems func() (appserver.Page[appserver.ItemEntry], error)
+	// earlyItems, if it is set, returns the newest items. They were asked for beside the turns,
+	// which spares a round trip, so they may be the older of the two.
+	earlyItems func() (appserver.Page[appserver.ItemEntry], error)
 }
 
 func (s *Source) newView(client *appserver.Client, id string) *view {
@@ -43,6 +45,12 @@ func (s *Source) newView(client *appserver.Client, id string) *view {
 func (v *view) native() bool { return v.thread.Path != "" && v.source.host != address.Pty }
 
 func (v *view) paginated() bool { return v.thread.HistoryMode == "paginated" }
+
+// askEarly asks for so many of the newest items, ahead of a look.
+func (v *view) askEarly(ctx context.Context, items int) {
+	params := appserver.ItemsListParams{ThreadID: v.thread.ID, SortDirection: appserver.Descending, Paging: appserver.Paging{Limit: items}}
+	v.earlyItems = sync.OnceValues(appserver.ItemsList.Start(ctx, v.client, params))
+}
 
 // look fetches the thread and its newest turns.
 func (v *view) look(ctx context.Context) error {
@@ -56,8 +64,9 @@ func (v *view) look(ctx context.Context) error {
 func (v *view) confirm(ctx context.Context) (err error) {
 	if last := v.lastTurn(); last != nil && v.thread.Status.Type == appserver.StatusIdle && v.unproven(last) {
 		// For a moment, a turn that is starting or ending looks like one that crashed.
-		time.Sleep(50 * time.Millisecond)
-		err = v.fetch(ctx)
+		if err = backoff.Sleep(ctx, 50*time.Millisecond); err == nil {
+			err = v.fetch(ctx)
+		}
 	}
 	if err == nil {
 		findReset(ctx, v.client, v.lastTurn())

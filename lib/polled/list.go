@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,8 +19,9 @@ import (
 type listing struct {
 	mu     sync.Mutex
 	heads  []*head
+	at     time.Time // when the first page was asked for
 	merged []appserver.Thread
-	ids    map[string]bool
+	index  map[string]int // into merged, by id
 }
 
 // head is the next thread of one service.
@@ -49,17 +51,32 @@ func (h *Host) list(ctx context.Context, params appserver.ThreadListParams) (non
 		err = l.extend(serve.Reach(params.Paging))
 	}
 	if err != nil {
-		l.merged = nil // so that no cursor leads on as if nothing were missing
+		l.discard() // so that no cursor leads on as if nothing were missing
 		return none, err
 	}
 	return serve.PageOf(l.merged, params.Paging, appserver.Ascending)
 }
 
-func (l *listing) restart(ctx context.Context, watchers []*watcher) error {
+func (l *listing) discard() {
 	for _, h := range l.heads {
 		h.stop()
 	}
-	l.heads, l.merged, l.ids = nil, nil, map[string]bool{}
+	l.heads, l.merged, l.index = nil, nil, map[string]int{}
+}
+
+// resting returns a thread as the client was shown it, if it was long idle then.
+func (l *listing) resting(id string) (row appserver.Thread, at time.Time, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i, listed := l.index[id]; listed {
+		row = l.merged[i]
+	}
+	return row, l.at, row.Status.Type == appserver.StatusIdle && Settled(row, l.at)
+}
+
+func (l *listing) restart(ctx context.Context, watchers []*watcher) error {
+	l.discard()
+	l.at = time.Now()
 	var first errgroup.Group
 	for _, w := range watchers {
 		h := &head{}
@@ -78,8 +95,8 @@ func (l *listing) extend(reach int) error {
 			return nil
 		}
 		newest := slices.MaxFunc(live, func(a, b *head) int { return cmp.Compare(a.thread.UpdatedAt, b.thread.UpdatedAt) })
-		if !l.ids[newest.thread.ID] { // a thread can move to a later page while the list is read
-			l.ids[newest.thread.ID], l.merged = true, append(l.merged, newest.thread)
+		if _, twice := l.index[newest.thread.ID]; !twice { // a thread can move to a later page while the list is read
+			l.index[newest.thread.ID], l.merged = len(l.merged), append(l.merged, newest.thread)
 		}
 		if err := newest.advance(); err != nil {
 			return err

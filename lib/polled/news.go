@@ -61,7 +61,7 @@ func (t told) update(ctx context.Context, thread *thread, age time.Duration) (to
 		}
 	}
 	// A whole turn can pass between two looks, so the status is told even if it is the same.
-	if news != nil || now.status != t.status {
+	if news != nil || t.turns == nil || now.status != t.status {
 		news = append(news, notification{appserver.NotifyThreadStatus, appserver.StatusChanged{ThreadID: thread.id, Status: seen.Thread().Status}})
 	}
 	return now, news, nil

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
 	"sync"
 	"time"
 
@@ -93,6 +94,7 @@ func (h *Host) Changed(id string) {
 type thread struct {
 	id      string
 	watcher *watcher
+	wanted  time.Time // when it was last asked for; under the host's lock
 
 	mu   sync.Mutex // held during a look, so that those who ask meanwhile share it
 	seen sight
@@ -115,7 +117,25 @@ func (h *Host) thread(id string) (*thread, error) {
 	if h.threads[id] == nil {
 		return nil, fault.NotFound.Errorf("thread not found: %s", id)
 	}
+	h.threads[id].wanted = time.Now()
 	return h.threads[id], nil
+}
+
+// forget drops the snapshots of a watcher's threads that are neither watched nor read any more.
+func (h *Host) forget(w *watcher) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	maps.DeleteFunc(h.threads, func(id string, t *thread) bool {
+		return t.watcher == w && w.watches[id] == nil && time.Since(t.wanted) > 2*whileIdle*h.period
+	})
+}
+
+func (t *thread) unseen() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.seen.Snapshot == nil
 }
 
 // look returns the thread as it was at most so long ago.
@@ -200,11 +220,15 @@ func (h *Host) items(ctx context.Context, params appserver.ItemsListParams) (non
 
 func (h *Host) resume(ctx context.Context, params appserver.ThreadResumeParams) (none appserver.ThreadResult, err error) {
 	t, err := h.thread(params.ThreadID)
-	if err == nil {
-		err = failedLook(t.watcher.subscribe(ctx, t))
-	}
 	if err != nil {
 		return none, err
+	}
+	if row, at, ok := h.listing.resting(t.id); ok && params.ExcludeTurns && h.server.Wants(appserver.NotifyThreadStatus) && t.unseen() {
+		t.watcher.subscribeByRow(t, row, at)
+		return appserver.ThreadResult{Thread: row}, nil
+	}
+	if err := t.watcher.subscribe(ctx, t); err != nil {
+		return none, failedLook(err)
 	}
 	return h.read(ctx, appserver.ThreadReadParams{ThreadID: t.id, IncludeTurns: !params.ExcludeTurns})
 }

@@ -26,6 +26,8 @@ type service struct {
 	mu       sync.Mutex
 	threads  []snapshot
 	requests int
+	first    int // looks that were given no earlier snapshot
+	archived int // so many of the first threads are left out of the list
 	failure  error
 	unlisted bool
 }
@@ -47,7 +49,10 @@ func (s *service) request() ([]snapshot, error) {
 	return slices.Clone(s.threads), s.failure
 }
 
-func (s *service) Look(_ context.Context, id string, _ polled.Snapshot) (polled.Snapshot, error) {
+func (s *service) Look(_ context.Context, id string, last polled.Snapshot) (polled.Snapshot, error) {
+	if last == nil {
+		s.with(func() { s.first++ })
+	}
 	threads, err := s.request()
 	i, _ := strconv.Atoi(id)
 	return threads[i], err
@@ -60,6 +65,7 @@ func (s *service) List(context.Context) iter.Seq2[appserver.Thread, error] {
 			return
 		}
 		threads, err := s.request()
+		s.with(func() { threads = threads[s.archived:] })
 		for i, t := range threads {
 			if i > 0 && i%20 == 0 {
 				_, err = s.request()
@@ -160,6 +166,55 @@ func TestIdleThreadsCostLittleAndStillWake(t *testing.T) {
 			c.expect(max(8, time.Duration(threads)/40)*period+period, wholeTurn...)
 		})
 	}
+}
+
+func TestAListedThreadIsSubscribedToWithNoLook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &service{}
+		c := start(t, s, 20)
+		_, err := appserver.ThreadList.Call(t.Context(), c.Client, appserver.ThreadListParams{})
+		s.answer(3) // before the subscription, but after what the client has seen
+		for i := 0; i < 20 && err == nil; i++ {
+			_, err = appserver.ThreadResume.Call(t.Context(), c.Client, appserver.ThreadResumeParams{ThreadID: strconv.Itoa(i), ExcludeTurns: true})
+		}
+		if err != nil || s.requests != 1 {
+			t.Fatalf("%d requests, error %v", s.requests, err)
+		}
+		c.expect(2*period, appserver.NotifyThreadStatus)
+		s.answer(3)
+		c.expect(9*period, wholeTurn...)
+		s.answer(4)
+		c.expect(9*period, appserver.NotifyThreadStatus)
+	})
+}
+
+func TestWhatHasComeToRestOrLeftTheListIsForgotten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &service{}
+		c := start(t, s, 2)
+		if _, err := appserver.ThreadLoadedList.Call(t.Context(), c.Client, appserver.Paging{}); err != nil {
+			t.Fatal(err)
+		}
+		s.answer(0)
+		s.answer(1)
+		c.expect(2*period, appserver.NotifyThreadStatus, appserver.NotifyThreadStatus)
+		s.with(func() { s.archived = 1 })
+		c.expect(10 * time.Minute)
+		s.with(func() { s.requests, s.first = 0, 0 })
+		c.expect(80 * period)
+		s.with(func() {
+			if s.requests > 10 {
+				t.Errorf("%d requests in the time of 10 sweeps", s.requests)
+			}
+		})
+		s.answer(1)
+		c.expect(9*period, appserver.NotifyThreadStatus)
+		s.with(func() {
+			if s.first != 1 {
+				t.Error("the snapshot of a thread at rest was kept")
+			}
+		})
+	})
 }
 
 func TestAClientThatIsToldNothingReadsAfresh(t *testing.T) {

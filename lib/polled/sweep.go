@@ -20,7 +20,7 @@ func (w *watcher) sweep(ctx context.Context, startAll bool) ([]appserver.Thread,
 	var threads []appserver.Thread
 	for thread, err := range w.service.List(ctx) {
 		if err != nil {
-			w.enter(nil, false) // what the list cannot vouch for is looked at
+			w.uncover()
 			return nil, err
 		}
 		threads = append(threads, thread)
@@ -35,16 +35,23 @@ func (w *watcher) sweep(ctx context.Context, startAll bool) ([]appserver.Thread,
 	return threads, nil
 }
 
-// enter compares a list with the last, and returns the threads that are new to a client that watches all.
-func (w *watcher) enter(threads []appserver.Thread, startAll bool) (started []appserver.Thread) {
+// uncover ends a sweep that failed. What the list cannot vouch for is looked at.
+func (w *watcher) uncover() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, watch := range w.watches {
 		watch.covered = false
 	}
+	w.sweeps.done(false, whileIdle)
+}
+
+// enter compares a list with the last, and returns the threads that are new to a client that watches all.
+func (w *watcher) enter(threads []appserver.Thread, startAll bool) (started []appserver.Thread) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	rows, stirred := make(map[string]row, len(threads)), false
 	for _, thread := range threads {
-		rows[thread.ID] = row{thread.UpdatedAt, thread.Status.Type}
+		rows[thread.ID] = rowOf(thread)
 		last, known := w.rows[thread.ID]
 		changed := known && last != rows[thread.ID]
 		if w.all && !known && w.watches[thread.ID] == nil {
@@ -56,6 +63,14 @@ func (w *watcher) enter(threads []appserver.Thread, startAll bool) (started []ap
 		if watch := w.watches[thread.ID]; watch != nil {
 			stirred = stirred || changed
 			w.cover(watch, thread, changed)
+		}
+	}
+	for id, watch := range w.watches {
+		if _, listed := rows[id]; !listed {
+			watch.covered = false
+			if !watch.subscribed && (watch.told.troubled || watch.told.turns != nil && watch.told.status != appserver.StatusActive) {
+				delete(w.watches, id) // it was archived or deleted, or else the next sweep adopts it again
+			}
 		}
 	}
 	if w.all { // a thread that slips between two pages is not new when it shows again

@@ -29,10 +29,10 @@ type watcher struct {
 	service Service
 
 	sweeping sync.Mutex
-	rows     map[string]row // as the last sweep found them
 
 	mu      sync.Mutex
-	all     bool // every thread is watched, and not only those with a watch
+	rows    map[string]row // as the last sweep found them
+	all     bool           // every thread is watched, and not only those with a watch
 	watches map[string]*watch
 	sweeps  backoff
 }
@@ -42,6 +42,8 @@ type row struct {
 	updated int64
 	status  string
 }
+
+func rowOf(thread appserver.Thread) row { return row{thread.UpdatedAt, thread.Status.Type} }
 
 // watch is the polling of one thread.
 type watch struct {
@@ -71,7 +73,7 @@ func (b *backoff) done(changed bool, longest float64) {
 }
 
 func newWatcher(host *Host, service Service) *watcher {
-	return &watcher{host: host, service: service, watches: map[string]*watch{}}
+	return &watcher{host: host, service: service, rows: map[string]row{}, watches: map[string]*watch{}}
 }
 
 // subscribe starts to tell of what happens to a thread from now on.
@@ -86,11 +88,27 @@ func (w *watcher) subscribe(ctx context.Context, t *thread) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if old := w.watches[t.id]; old == nil || !old.subscribed {
-		w.watches[t.id] = &watch{thread: t, subscribed: true, looks: backoff{seen.at, 1}, told: known}
-		w.sweeps.periods = 0
-	}
+	w.add(&watch{thread: t, told: known})
 	return nil
+}
+
+// subscribeByRow is subscribe with no look, for a thread that a list showed long idle. Since its
+// turns are not known, the first look tells only its status, whether or not that is new.
+func (w *watcher) subscribeByRow(t *thread, listed appserver.Thread, at time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.add(&watch{thread: t, covered: true, told: told{at: at, status: listed.Status.Type}})
+	if _, swept := w.rows[t.id]; !swept {
+		w.rows[t.id] = rowOf(listed)
+	}
+}
+
+// add must be called with the lock held.
+func (w *watcher) add(added *watch) {
+	if old := w.watches[added.id]; old == nil || !old.subscribed {
+		added.subscribed, added.looks = true, backoff{added.told.at, 1}
+		w.watches[added.id], w.sweeps.periods = added, 0
+	}
 }
 
 func (w *watcher) unsubscribe(id string) {
@@ -133,6 +151,7 @@ func (w *watcher) run(ctx context.Context) {
 			return
 		case <-ticks.C:
 		}
+		w.host.forget(w)
 		if !outage.due(w.host.period, 0) {
 			continue
 		}

@@ -21,7 +21,7 @@ type snapshot struct {
 	service *Threads
 	thread  thread
 	turns   []appserver.Turn      // without items, since one turn can be larger than a message may be
-	items   map[string]*itemsOnce // by turn; those of an ended turn pass from snapshot to snapshot
+	items   map[string]*itemsOnce // by turn; those of the last ended turn pass from snapshot to snapshot
 }
 
 // itemsOnce is the items of a turn, fetched when they are first needed.
@@ -70,7 +70,11 @@ func (t *Threads) Look(ctx context.Context, id string, last polled.Snapshot) (po
 			if turn.Status == appserver.InProgress {
 				break
 			}
-			ended, now.items[turn.ID] = append(ended, turn), known.items[turn.ID]
+			ended = append(ended, turn)
+		}
+		if len(ended) > 0 { // no more, or a watch would come to hold the whole history
+			last := ended[len(ended)-1].ID
+			now.items[last] = known.items[last]
 		}
 	}
 	var turns errgroup.Group
