@@ -19,6 +19,9 @@ func init() {
 	register("remote/send", remoteSend)
 	register("remote/event", remoteEvent)
 	register("remote/hosts", remoteHosts)
+	register("remote/commands", remoteCommands)
+	register("remote/long", remoteLong)
+	register("remote/paired", remotePaired)
 }
 
 // slowHost returns a host behind a slow link, and a thread of its that has had a turn.
@@ -54,6 +57,74 @@ func remoteSend(b *bench) error {
 	return b.compare("send over warm ssh, 50 ms round trip", 2,
 		commands("cx-send", whenIdle("cx-send", "far:"+thread, "hello")),
 		commands("ssh HOST codex queue", whenIdle("ssh", "-F", host.SSHConfig(), "far", "codex", "queue", "--thread", thread, "--message", "hello")))
+}
+
+// timeEach prints a row for each contender, for work that has neither a peer nor a target.
+func (b *bench) timeEach(setting string, all ...contender) error {
+	results, err := b.medians(all...)
+	for i, result := range results {
+		printRow("`"+all[i].name+"`, "+setting, result.String(), "", "", "", "")
+	}
+	return err
+}
+
+// commandLine is a contender that is named after its words. In those, ID stands for a thread.
+func (b *bench) commandLine(line, thread string) contender {
+	words := strings.Fields(strings.ReplaceAll(line, "ID", thread))
+	return b.command(words[0], words[1:]...).named(line)
+}
+
+func remoteCommands(b *bench) error {
+	host, thread, err := b.slowHost("ssh", "far")
+	if err != nil {
+		return err
+	}
+	run := func(line string) contender { return b.commandLine(line, thread) }
+	return errors.Join(
+		b.timeEach("no connection", run("cx-remote add near ws://127.0.0.1:1"), run("cx-remote remove near")),
+		b.timeEach("warm ssh, 50 ms round trip", run("cx-remote connect far"), run("cx-remote doctor far"),
+			run("cx-read --host far"), run("cx-read far:ID --last 50"), run("cx-watch far:ID --once")),
+		b.compare("`cx-remote exec far -- true`, warm ssh, 50 ms round trip", 2,
+			run("cx-remote exec far -- true"), b.command("ssh", "-F", host.SSHConfig(), "far", "true").named("ssh HOST true")))
+}
+
+func remoteLong(b *bench) error {
+	host, _, err := b.slowHost("ssh", "far")
+	if err != nil {
+		return err
+	}
+	host.Server.Kill() // the mould runs a server of its own
+	m, err := (&bench{host.Home, b.ctx}).mould()
+	if err != nil {
+		return err
+	}
+	thread, err := m.cast(time.Now(), 20*megabyte)
+	if err := errors.Join(err, host.Restart(b.ctx)); err != nil {
+		return err
+	}
+	// The first resume builds the server's index, which is not counted.
+	if _, err := appserver.ThreadResume.Call(b.ctx, host.Server.Client, appserver.ThreadResumeParams{ThreadID: thread.ID, ExcludeTurns: true}); err != nil {
+		return err
+	}
+	return b.timeEach("a 20 MB thread, warm ssh, 50 ms round trip", b.commandLine("cx-read far:ID", thread.ID), b.commandLine("cx-read far:ID --last 50", thread.ID))
+}
+
+func remotePaired(b *bench) error {
+	host, thread, err := b.slowHost("paired", "far")
+	if err != nil {
+		return err
+	}
+	enroll := contender{name: "cx-remote enroll --again", run: func() (sample, error) {
+		return timed(func() error { return remotetest.Enroll(b.Home, "--again") })
+	}}
+	pair := commands("cx-remote pair far", func() *exec.Cmd {
+		code, err := host.PairingCode(b.ctx)
+		cmd := b.Command("cx-remote", "pair", "far")
+		cmd.Stdin, cmd.Err = strings.NewReader(code), errors.Join(cmd.Err, err)
+		return cmd
+	})
+	return b.timeEach("stand-in relay, 50 ms round trip", enroll, pair,
+		b.commandLine("cx-remote list --relay", ""), b.commandLine("cx-read far:ID --last 50", thread))
 }
 
 // remoteWatcher starts cx-watch, and returns a function that waits for so many lines with a text.
@@ -98,7 +169,7 @@ func (b *bench) heldEvents(host *remotetest.Host, thread string, await func(stri
 		if _, err := host.Server.StartTurn(b.ctx, thread, "comment: begun; hold: "+gate+"; say: shown"); err != nil {
 			return sample{}, err
 		}
-		if err := errors.Join(b.Model.Await(b.ctx, gate), await(`"text":"begun"`, hosts)); err != nil {
+		if err := errors.Join(b.Model.Await(b.ctx, gate), await(`"text":"begun"`, hosts), await(`"status":"running"`, hosts)); err != nil {
 			return sample{}, err
 		}
 		s, err := timed(func() error {
@@ -125,7 +196,7 @@ func remoteEvent(b *bench) error {
 	if err := b.within("an event of a running turn over ssh, 50 ms round trip", limit, b.heldEvents(host, thread, await, 1)); err != nil {
 		return err
 	}
-	return b.within("the first event of a turn, which needs a subscription", limit, contender{run: func() (sample, error) {
+	return b.within("the first event of a turn, which needs a notice and a subscription", limit, contender{run: func() (sample, error) {
 		time.Sleep(2 * linkRoundTrip) // for the watcher to let go
 		turn, err := host.Server.StartTurn(b.ctx, thread, "hello")
 		if err != nil {

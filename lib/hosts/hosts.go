@@ -29,7 +29,7 @@ type Hosts struct {
 // New returns the hosts that are known to a home.
 func New(dir home.Dir) *Hosts {
 	files := &local.Source{Home: dir}
-	return &Hosts{Local: files, sources: map[string]source.Source{address.Local: attention.Wrap(files, dir)}}
+	return &Hosts{Local: files, sources: map[string]source.Source{address.Local: attention.Source(files)}}
 }
 
 // Name returns the host that the value of a --host flag names.
