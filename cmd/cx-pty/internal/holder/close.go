@@ -2,6 +2,7 @@ package holder
 
 import (
 	"errors"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,9 +16,9 @@ import (
 func (h *holder) close() error {
 	h.closing.Lock()
 	h.endSession()
-	t, err := terminal.Named(h.home, h.name)
+	dir, err := os.Getwd() // the home may have been moved, and the name given to another
 	if err == nil {
-		err = terminal.Remove(t.Dir)
+		err = terminal.Remove(dir)
 	}
 	if err != nil {
 		h.closing.Unlock()

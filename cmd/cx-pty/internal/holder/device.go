@@ -7,10 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"slices"
-	"strings"
-	"syscall"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -25,14 +21,13 @@ type device struct {
 	output  *os.File // see watchOutput
 	rearm   func()
 	pid     int
-	program *exec.Cmd
 	writing token
 }
 
 // lineMode is how the kernel treats input.
 type lineMode struct{ raw, echo bool }
 
-func startProgram(launch *terminal.Launch) (*device, error) {
+func openDevice(launch *terminal.Launch) (*device, error) {
 	master, slave, err := pty.Open()
 	if err != nil {
 		return nil, fault.Unreachable.Errorf("the system gives no pseudo-terminal: %w", err)
@@ -52,25 +47,10 @@ func startProgram(launch *terminal.Launch) (*device, error) {
 		return nil, err
 	}
 
-	d.program = &exec.Cmd{
-		Path: launch.Path, Args: launch.Argv, Dir: launch.Cwd, Env: environment(launch),
-		Stdin: slave, Stdout: slave, Stderr: slave,
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: true},
-	}
-	if err := d.program.Start(); err != nil {
+	if d.pid, err = startProgram(launch, slave.Fd()); err != nil {
 		return nil, fmt.Errorf("cannot run %q: %w", launch.Argv[0], err)
 	}
-	d.pid = d.program.Process.Pid
 	return d, nil
-}
-
-// environment drops the variables that describe the opener's terminal. The last value of each counts.
-func environment(launch *terminal.Launch) []string {
-	env := slices.DeleteFunc(launch.Env, func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"COLUMNS", "LINES", "TMUX", "TMUX_PANE", "STY", "TERMCAP", "TERM_PROGRAM", "TERM_SESSION_ID"}, name)
-	})
-	return slices.Concat(env, []string{"TERM=xterm-256color", "PWD=" + launch.Cwd}, launch.Override, []string{terminal.NameVariable + "=" + launch.Name})
 }
 
 // expectUTF8 makes Backspace erase a whole character.

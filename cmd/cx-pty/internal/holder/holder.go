@@ -6,6 +6,7 @@ package holder
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -22,7 +23,6 @@ import (
 
 type holder struct {
 	home    home.Dir
-	name    string
 	device  *device
 	log     *outlog.Writer  // nil if output is not to be stored
 	turn    token           // of the sender that has the terminal to itself
@@ -73,6 +73,9 @@ func start(dir home.Dir, in io.Reader) (*holder, *net.UnixListener, error) {
 	if err := json.NewDecoder(in).Decode(&launch); err != nil {
 		return nil, nil, fmt.Errorf("a holder is started only by cx-pty open: %w", err)
 	}
+	if t, err := terminal.Named(dir, launch.Name); err != nil || !isHere(t.Dir) { // closing removes the working directory
+		return nil, nil, errors.New("a holder is started only by cx-pty open, in its terminal's folder")
+	}
 	// The relative path is short, whatever the folder.
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: terminal.SocketFile})
 	if err != nil {
@@ -83,7 +86,7 @@ func start(dir home.Dir, in io.Reader) (*holder, *net.UnixListener, error) {
 	}
 	const queuedAnswers = 64
 	h := &holder{
-		home: dir, name: launch.Name, state: firstState(&launch), screen: vt.New(launch.Cols, launch.Rows),
+		home: dir, state: firstState(&launch), screen: vt.New(launch.Cols, launch.Rows),
 		turn: newToken(), answers: make(chan string, queuedAnswers),
 		closed: make(chan struct{}),
 	}
@@ -93,7 +96,7 @@ func start(dir home.Dir, in io.Reader) (*holder, *net.UnixListener, error) {
 	if !launch.NoLog {
 		h.log = outlog.In(".").Writer()
 	}
-	if h.device, err = startProgram(&launch); err != nil {
+	if h.device, err = openDevice(&launch); err != nil {
 		return nil, nil, err
 	}
 	h.state.PID = h.device.pid
@@ -101,6 +104,12 @@ func start(dir home.Dir, in io.Reader) (*holder, *net.UnixListener, error) {
 		return nil, nil, fmt.Errorf("no room for the terminal's files: %w", err)
 	}
 	return h, listener, nil
+}
+
+func isHere(dir string) bool {
+	here, errHere := os.Stat(".")
+	there, errThere := os.Stat(dir)
+	return errHere == nil && errThere == nil && os.SameFile(here, there)
 }
 
 // notify wakes all that wait for a change. The caller holds mu.

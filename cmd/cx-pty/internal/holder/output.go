@@ -1,8 +1,6 @@
 package holder
 
 import (
-	"os"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,14 +14,15 @@ const (
 
 	// lastReads bounds the search for a program's last output, since a job that
 	// it left behind may print for ever. The kernel holds far less.
-	lastReads = 256
+	lastReads = 16
 )
 
 // pump takes in the terminal's output, and then the program's end.
 func (h *holder) pump() {
+	var status unix.WaitStatus
 	waited := make(chan struct{})
 	go func() {
-		_ = h.device.program.Wait() // the status is in ProcessState
+		status = awaitExit(h.device.pid)
 		_ = h.device.output.SetReadDeadline(time.Now())
 		close(waited)
 	}()
@@ -49,7 +48,7 @@ func (h *holder) pump() {
 		}
 		h.takeOutput(buf[:n])
 	}
-	h.takeExit(h.device.program.ProcessState)
+	h.takeExit(status)
 
 	// Jobs that outlive the program would block if nobody read what they print.
 	for err := h.device.output.SetReadDeadline(time.Time{}); err == nil; {
@@ -80,12 +79,12 @@ func (h *holder) takeOutput(data []byte) {
 	h.notify()
 }
 
-func (h *holder) takeExit(process *os.ProcessState) {
+func (h *holder) takeExit(status unix.WaitStatus) {
 	const signalled = 128
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	exit := process.ExitCode()
-	if status := process.Sys().(syscall.WaitStatus); status.Signaled() {
+	exit := status.ExitStatus()
+	if status.Signaled() {
 		exit, h.state.Signal = signalled+int(status.Signal()), unix.SignalName(status.Signal())
 	}
 	h.state.Life, h.state.Exit = terminal.Exited, &exit

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cx/cmd/cx-pty/internal/action"
+	"cx/cmd/cx-pty/internal/agent/delegate"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/cli"
 	"cx/lib/fault"
@@ -175,5 +176,5 @@ func (s *server) close(ctx context.Context, _ *mcp.CallToolRequest, in sessionPa
 		return nil, err
 	}
 	defer session.t.Release()
-	return action.Close(ctx, session.t)
+	return delegate.Close(ctx, s.home, session.t)
 }

@@ -26,6 +26,7 @@ var errNoHolder = errors.New("its holder has died")
 type conn struct {
 	net.Conn
 	replies *json.Decoder
+	socket  fs.FileInfo
 }
 
 // call makes one request.
@@ -33,9 +34,8 @@ func (t *Terminal) call(ctx context.Context, request Request) (Reply, error) {
 	if t.pinned != nil && request.types() {
 		return t.exchange(ctx, t.pinned, request)
 	}
-	if c := t.idle.Swap(nil); c != nil {
-		// A kept connection may lead to an earlier terminal of this name.
-		if reply, err := t.reuse(ctx, c, request); !errors.Is(err, syscall.EPIPE) {
+	if c := t.kept(); c != nil {
+		if reply, err := t.reuse(ctx, c, request); !errors.Is(err, syscall.EPIPE) { // its holder has ended
 			return reply, err
 		}
 	}
@@ -44,6 +44,19 @@ func (t *Terminal) call(ctx context.Context, request Request) (Reply, error) {
 		return Reply{}, err
 	}
 	return t.reuse(ctx, c, request)
+}
+
+// kept returns the connection of the last call, unless that leads to an earlier terminal of this name.
+func (t *Terminal) kept() *conn {
+	c := t.idle.Swap(nil)
+	if c == nil {
+		return nil
+	}
+	if now, err := os.Stat(filepath.Join(t.Dir, SocketFile)); err != nil || !os.SameFile(now, c.socket) {
+		c.Close()
+		return nil
+	}
+	return c
 }
 
 // reuse makes a request, and keeps the connection for the next if all went well.
@@ -138,6 +151,7 @@ func (t *Terminal) dial(ctx context.Context) (*conn, error) {
 
 func (t *Terminal) connect() (*conn, error) {
 	path := filepath.Join(t.Dir, SocketFile)
+	file, _ := os.Stat(path) // dialling reports a failure, and a connection without it is not used again
 	if len(path) > maxSocketPath {
 		short, err := os.MkdirTemp("/tmp", "cx") // $TMPDIR may itself be too long
 		if err != nil {
@@ -157,5 +171,5 @@ func (t *Terminal) connect() (*conn, error) {
 	case err != nil:
 		return nil, fault.Unreachable.Errorf("reach terminal %s: %w", t.Name, err)
 	}
-	return &conn{socket, json.NewDecoder(socket)}, nil
+	return &conn{socket, json.NewDecoder(socket), file}, nil
 }

@@ -92,9 +92,7 @@ func (e *Emulator) Feed(data []byte) {
 		case b < ' ' || b == ansi.DEL:
 			e.control(b)
 		case b < utf8.RuneSelf:
-			for n < len(data) && ' ' <= data[n] && data[n] < ansi.DEL {
-				n++
-			}
+			n = printable(data)
 			e.printASCII(data[:n])
 		case !utf8.FullRune(data):
 			e.split = append(e.split, data...)

@@ -2,8 +2,9 @@ package vt
 
 import (
 	"bytes"
+	"encoding/binary"
 
-	"github.com/segmentio/asm/ascii"
+	"github.com/charmbracelet/x/ansi"
 )
 
 // scrolling reports whether the cursor is at the start of a blank last row, with no
@@ -44,9 +45,23 @@ const lineEnd = "\r\n"
 
 // plainLine returns the length of the line that data begins with, if that is printable ASCII.
 func plainLine(data []byte) int {
-	n := bytes.IndexByte(data, '\n') + 1
-	if text, ended := bytes.CutSuffix(data[:n], []byte(lineEnd)); !ended || !ascii.ValidPrint(text) {
-		return 0
+	if n := printable(data); bytes.HasPrefix(data[n:], []byte(lineEnd)) {
+		return n + len(lineEnd)
+	}
+	return 0
+}
+
+// printable returns how many bytes at the start of data are printable ASCII.
+func printable(data []byte) (n int) {
+	const ones = 0x0101010101010101
+	for ; n+8 <= len(data); n += 8 {
+		// Of eight bytes at once: one below a space borrows, and one from DEL up carries, into its top bit.
+		if word := binary.LittleEndian.Uint64(data[n:]); (word|(word-' '*ones)|(word+ones))&(0x80*ones) != 0 {
+			break
+		}
+	}
+	for n < len(data) && ' ' <= data[n] && data[n] < ansi.DEL {
+		n++
 	}
 	return n
 }
