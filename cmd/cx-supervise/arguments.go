@@ -3,16 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"iter"
-	"os"
 	"strings"
+	"time"
 
-	"cx/cmd/cx-supervise/internal/table"
-	"cx/lib/address"
+	"cx/cmd/cx-supervise/internal/threads"
 	"cx/lib/cli"
 	"cx/lib/fault"
-	"cx/lib/hosts"
-	"cx/lib/record"
 )
 
 // threadArgument is the one argument of a command about a thread.
@@ -37,32 +33,28 @@ type commandArguments struct {
 	Command []string `positional-arg-name:"-- COMMAND" required:"1"`
 }
 
-// resolve returns the address that an argument means. A full address on another
-// host needs no connection, so its records can be read while that host is down.
-func resolve(ctx context.Context, tool *cli.Tool, arg string) (resolved address.Address, err error) {
-	if parsed, err := address.Parse(tool.Home, arg); err != nil || parsed.Host != address.Local && address.IsID(parsed.Name) {
-		return parsed, err
-	}
-	err = withThread(ctx, tool, arg, func(thread hosts.Thread) error {
-		resolved = thread.Address
-		if thread.IsPath() {
-			return fault.Usage.Errorf("%s is a file, and no thread of this Codex home", arg)
-		}
-		return nil
-	})
-	return resolved, err
+// siteFlags say on which host, and in which folder, files lie and commands run.
+type siteFlags struct {
+	Thread string `long:"thread" unquote:"false" value-name:"THREAD" description:"Work on this thread's host, in its folder"`
+	Host   string `long:"host" value-name:"HOST" description:"Work on this registered host"`
+	Cwd    string `long:"cwd" unquote:"false" value-name:"DIR" description:"Work in this folder"`
 }
 
-// withThread lets use read a thread, and then lets go of its host.
-func withThread(ctx context.Context, tool *cli.Tool, arg string, use func(hosts.Thread) error) error {
-	all := hosts.New(tool.Home)
-	defer all.Close()
-	thread, err := all.Resolve(ctx, arg)
-	if err != nil {
-		return err
-	}
-	return use(thread)
+// waitFlags are the flags of every command that can wait for news.
+type waitFlags struct {
+	Wait    bool          `long:"wait" description:"Wait until there is something to print"`
+	Timeout time.Duration `long:"timeout" value-name:"DURATION" description:"Wait, but at most this long"`
 }
+
+func (f waitFlags) waits() bool { return f.Wait || f.Timeout > 0 }
+
+// ownsSignals marks a command that passes signals on to its child.
+type ownsSignals struct{}
+
+// OwnsSignals implements [cli.SignalOwner].
+func (ownsSignals) OwnsSignals() {}
+
+func isStdin(arg string) bool { return strings.TrimSpace(arg) == "-" }
 
 // textArgument returns a TEXT argument or, for "-", all of stdin.
 func textArgument(tool *cli.Tool, arg string) (string, error) {
@@ -80,66 +72,30 @@ func textArgument(tool *cli.Tool, arg string) (string, error) {
 	return arg, nil
 }
 
-// The longest values, in characters.
-const (
-	longestName = 150
-	longestLine = 240
-	longestNote = 8000
-)
-
-// tidy trims a value in place, and refuses one that is empty or too long.
-func tidy(what string, value *string, longest int) error {
-	*value = strings.TrimSpace(*value)
-	if *value == "" || len([]rune(*value)) > longest {
-		return fault.Usage.Errorf("%s must have 1 to %d characters", what, longest)
+func oneUseOfStdin(thread, text string) error {
+	if isStdin(thread) && text == "-" {
+		return fault.Usage.Errorf("stdin cannot hold both the threads and the text")
 	}
 	return nil
 }
 
-// tidyName is like tidy, and also folds letter case, so that "DB" and "db" are one name.
-func tidyName(what string, name *string) error {
-	*name = strings.ToLower(*name)
-	return tidy(what, name, longestName)
-}
-
-// page is the flag of every list.
-type page struct {
-	Limit uint `long:"limit" default:"20" value-name:"N" description:"List at most this many; 0 for no limit"`
-}
-
-// listing holds the flags of a list of records that come to an end.
-type listing struct {
-	page
-	All bool `long:"all" description:"Also list those that are closed"`
-}
-
-// rowsOf returns the rows of a table that a listing asks for.
-func rowsOf[T any](ctx context.Context, l listing, t table.Table[T], closed func(*T) (bool, error)) iter.Seq2[*T, error] {
-	if l.All {
-		return t.All()
+// eachThread is the fan-out of a command that takes a key. Since a key names one
+// message, each thread on stdin gets its own, as in cx-send.
+func eachThread(ctx context.Context, tool *cli.Tool, arg, key string, act func(thread, key string) error) error {
+	key = strings.TrimSpace(key)
+	if !isStdin(arg) {
+		return act(arg, key)
 	}
-	return t.Open(ctx, closed)
-}
-
-// firstPage returns as many rows as fit a page, and says if there are more.
-func firstPage[T any](tool *cli.Tool, l page, rows iter.Seq2[T, error]) (first []T, _ error) {
-	for row, err := range rows {
-		if err != nil {
-			return nil, err
-		} else if l.Limit > 0 && uint(len(first)) == l.Limit {
-			fmt.Fprintf(os.Stderr, "%s: there are more than these %d; --limit 0 lists them all\n", tool.Name, l.Limit)
-			break
+	for thread := range tool.Threads(ctx, []string{arg}) {
+		resolved, err := threads.Resolve(ctx, tool.Home, thread)
+		if err == nil && key == "" {
+			err = act(resolved.String(), "")
+		} else if err == nil {
+			err = act(resolved.String(), key+":"+resolved.String())
 		}
-		first = append(first, row)
-	}
-	return first, nil
-}
-
-func writeAll[R record.Record](tool *cli.Tool, records []R) error {
-	for _, r := range records {
-		if err := tool.Out.Write(r); err != nil {
-			return err
+		if err != nil && ctx.Err() == nil {
+			tool.Fail(thread, err)
 		}
 	}
-	return nil
+	return ctx.Err()
 }

@@ -2,159 +2,143 @@ package main
 
 import (
 	"context"
-	"strconv"
-	"time"
 
-	"cx/lib/display"
-	"cx/lib/fault"
-	"cx/lib/ident"
+	"cx/cmd/cx-supervise/internal/advice"
+	"cx/lib/cli"
 	"cx/lib/record"
 )
 
-var (
-	findingClosed = fault.Kind{Code: "finding_closed", Exit: fault.ExitRefused}
-	alreadyRaised = fault.Kind{Code: "already_sent", Exit: fault.ExitRefused}
-	unchanged     = fault.Kind{Code: "finding_unchanged", Exit: fault.ExitRefused}
-)
-
-type findingState string
-
-// Only open, resolved and dismissed are stored. The others follow from the
-// journal, the instruction and the checkpoint.
-const (
-	findingOpen          findingState = "open"
-	deliveryUnknown      findingState = "delivery_unknown"
-	awaitingResponse     findingState = "awaiting_response"
-	awaitingVerification findingState = "awaiting_verification"
-	findingResolved      findingState = "resolved"
-	needsReview          findingState = "needs_review"
-	findingDismissed     findingState = "dismissed"
-)
-
-var ratings = []string{"useful", "unnecessary", "incorrect"}
-
-// A finding is one concern about a thread. Each of its revisions gets one message.
-type finding struct {
-	Key       string       `json:"finding"`
-	Thread    string       `json:"thread"`
-	State     findingState `json:"state"`
-	Revision  int          `json:"revision"`
-	Title     string       `json:"title"`
-	Condition string       `json:"condition,omitempty"`
-	Evidence  []evidence   `json:"evidence,omitempty"`
-	Message   string       `json:"key,omitempty"`      // of this revision's message
-	Attempts  int          `json:"attempts,omitempty"` // how many keys it has used
-	Note      string       `json:"note,omitempty"`     // why it was closed
-	Proof     *proof       `json:"proof,omitempty"`
-	Rating    string       `json:"rating,omitempty"`
-	Remark    string       `json:"remark,omitempty"` // given with the rating
-	Time      time.Time    `json:"time"`
+type findingCommands struct {
+	Create  findingCreate  `command:"create" description:"Name a concern; a key that exists changes nothing"`
+	Send    findingSend    `command:"send" description:"Tell the thread, once for each revision"`
+	Resolve findingResolve `command:"resolve" description:"Close a finding as mended"`
+	Dismiss findingDismiss `command:"dismiss" description:"Close a finding as not worth pursuing"`
+	Reopen  findingReopen  `command:"reopen" description:"Begin a new revision, if something has changed"`
+	Rate    findingRate    `command:"rate" description:"Say whether a finding was useful"`
+	Show    findingShow    `command:"show" description:"Print one finding"`
+	List    findingList    `command:"list" description:"List the findings that are not closed"`
+	Stats   findingStats   `command:"stats" description:"Count a thread's findings and ratings"`
 }
 
-// Type implements [record.Record].
-func (*finding) Type() record.Type { return "finding" }
-
-// Show implements [display.Shower].
-func (f *finding) Show(p *display.Printer) {
-	p.Row([]string{"FINDING", "STATE", "REVISION", "RATING", "TIME", "TITLE"},
-		display.Cyan.Of(f.Key), stateCell(f.State, findingResolved, findingOpen, deliveryUnknown, awaitingResponse, awaitingVerification, needsReview),
-		display.Plain.Sprintf("%d", f.Revision), display.Plain.Of(f.Rating), display.Plain.Of(display.Ago(f.Time)), display.Plain.Of(f.Title))
+// concernFlags holds the flags that describe a revision.
+type concernFlags struct {
+	evidenceFlag
+	Title     string `long:"title" unquote:"false" value-name:"TEXT" description:"The concern, in one line"`
+	Condition string `long:"condition" unquote:"false" value-name:"TEXT" description:"What must be true for it to be resolved"`
 }
 
-func (f *finding) counters() []string {
-	if f.Rating == "" {
-		return []string{string(f.State)}
-	}
-	return []string{string(f.State), f.Rating}
+func (f concernFlags) concern() advice.Concern {
+	return advice.Concern{Title: f.Title, Condition: f.Condition, Evidence: f.Evidence}
 }
 
-func (f *finding) closed() (bool, error) { return f.State != findingOpen, nil }
-
-// nextKey gives the finding a key that no message has. It is the same for every
-// process that reads the same finding, so the journal lets only one of them send.
-func (f *finding) nextKey() {
-	f.Attempts++
-	f.Message = "f-" + ident.Digest(16, f.Thread, f.Key, strconv.Itoa(f.Attempts))
+type findingCreate struct {
+	concernFlags
+	Args keyArguments `positional-args:"yes"`
 }
 
-func (d *desk) finding(key string) (*finding, error) {
-	if err := tidyName("a finding's key", &key); err != nil {
-		return nil, err
-	}
-	f, err := d.findings.Get(key)
-	if f == nil && err == nil {
-		err = fault.NotFound.Errorf("the thread has no finding %q; make it with cx-supervise finding create", key)
-	}
-	return f, err
+func (c *findingCreate) Run(ctx context.Context, tool *cli.Tool) error {
+	return atDesk(ctx, tool, c.Args.Thread, func(d *advice.Desk) (*advice.Finding, error) {
+		return d.Create(ctx, c.Args.Key, c.concern())
+	})
 }
 
-// review returns copies of findings, with the states that hold now.
-func (d *desk) review(ctx context.Context, stored ...*finding) ([]*finding, error) {
-	var keys []string
-	for _, f := range stored {
-		if f.State == findingOpen {
-			keys = append(keys, f.Message)
-		}
-	}
-	entries, err := deliveries(ctx, d.tool, keys...)
-	if err != nil {
-		return nil, err
-	}
-	holds := map[proof]bool{}
-	reviewed := make([]*finding, len(stored))
-	for i, f := range stored {
-		f = new(*f)
-		switch entry := entries[f.Message]; {
-		case f.Proof != nil:
-			err = d.reviewProof(ctx, f, holds)
-		case f.State != findingOpen || lost(entry):
-		case entry.State == record.Unproven:
-			f.State = deliveryUnknown
-		default:
-			err = d.reviewResponse(f)
-		}
-		reviewed[i] = f
-		if err != nil {
-			return nil, err
-		}
-	}
-	return reviewed, nil
+type findingSend struct {
+	adviceFlags
+	Args struct {
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
+		Key    string `positional-arg-name:"KEY" required:"yes"`
+		Text   string `positional-arg-name:"TEXT" required:"yes"`
+	} `positional-args:"yes"`
 }
 
-func (d *desk) reviewProof(ctx context.Context, f *finding, holds map[proof]bool) (err error) {
-	if _, known := holds[*f.Proof]; !known {
-		holds[*f.Proof], err = f.Proof.holds(ctx, d.tool)
-	}
-	if !holds[*f.Proof] {
-		f.State = needsReview
-	}
-	return err
-}
-
-func (d *desk) reviewResponse(f *finding) error {
-	i, err := d.instruction(f.Message)
-	f.State = awaitingResponse
-	if err == nil && i.Response.mark() == applied {
-		f.State = awaitingVerification
-	}
-	return err
-}
-
-// stateOf returns the state of a finding, or refuses while its message is in doubt.
-func (d *desk) stateOf(ctx context.Context, f *finding) (findingState, error) {
-	reviewed, err := d.review(ctx, f)
-	if err != nil {
-		return "", err
-	} else if reviewed[0].State == deliveryUnknown {
-		return "", fault.Unknown.Errorf("whether the message of finding %s arrived is unknown; look, or settle it, with cx-send --log --key %s", f.Key, f.Message)
-	}
-	return reviewed[0].State, nil
-}
-
-func (d *desk) printFindings(ctx context.Context, stored ...*finding) error {
-	reviewed, err := d.review(ctx, stored...)
+func (c *findingSend) Run(ctx context.Context, tool *cli.Tool) error {
+	draft, err := c.draft(tool, c.Args.Text)
 	if err != nil {
 		return err
 	}
-	return writeAll(d.tool, reviewed)
+	return atDesk(ctx, tool, c.Args.Thread, func(d *advice.Desk) (*record.Receipt, error) {
+		return d.Raise(ctx, c.Args.Key, draft)
+	})
+}
+
+// closing holds what both ways to close a finding take.
+type closing struct {
+	Note string       `long:"note" required:"yes" unquote:"false" value-name:"TEXT" description:"Why"`
+	Args keyArguments `positional-args:"yes"`
+}
+
+type findingResolve struct {
+	closing
+	checkpointFlag
+}
+
+func (c *findingResolve) Run(ctx context.Context, tool *cli.Tool) error {
+	return atDesk(ctx, tool, c.Args.Thread, func(d *advice.Desk) (*advice.Finding, error) {
+		return d.Resolve(ctx, c.Args.Key, c.Note, c.Checkpoint)
+	})
+}
+
+type findingDismiss struct{ closing }
+
+func (c *findingDismiss) Run(ctx context.Context, tool *cli.Tool) error {
+	return atDesk(ctx, tool, c.Args.Thread, func(d *advice.Desk) (*advice.Finding, error) {
+		return d.Dismiss(ctx, c.Args.Key, c.Note)
+	})
+}
+
+type findingReopen struct {
+	concernFlags
+	Args keyArguments `positional-args:"yes"`
+}
+
+func (c *findingReopen) Run(ctx context.Context, tool *cli.Tool) error {
+	return atDesk(ctx, tool, c.Args.Thread, func(d *advice.Desk) (*advice.Finding, error) {
+		return d.Reopen(ctx, c.Args.Key, c.concern())
+	})
+}
+
+type findingRate struct {
+	Note string `long:"note" unquote:"false" value-name:"TEXT" description:"Why"`
+	Args struct {
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
+		Key    string `positional-arg-name:"KEY" required:"yes"`
+		Rating string `positional-arg-name:"useful|unnecessary|incorrect" required:"yes"`
+	} `positional-args:"yes"`
+}
+
+func (c *findingRate) Run(ctx context.Context, tool *cli.Tool) error {
+	return atDesk(ctx, tool, c.Args.Thread, func(d *advice.Desk) (*advice.Finding, error) {
+		return d.Rate(ctx, c.Args.Key, c.Args.Rating, c.Note)
+	})
+}
+
+type findingShow struct {
+	Args keyArguments `positional-args:"yes"`
+}
+
+func (c *findingShow) Run(ctx context.Context, tool *cli.Tool) error {
+	return atDesk(ctx, tool, c.Args.Thread, func(d *advice.Desk) (*advice.Finding, error) {
+		return d.Finding(ctx, c.Args.Key)
+	})
+}
+
+type findingList struct {
+	page
+	Args threadArgument `positional-args:"yes"`
+}
+
+func (c *findingList) Run(ctx context.Context, tool *cli.Tool) error {
+	d, err := advice.Open(ctx, tool.Home, c.Args.Thread)
+	if err != nil {
+		return err
+	}
+	return list(tool, c.page, d.Findings(ctx, c.All))
+}
+
+type findingStats struct {
+	Args threadArgument `positional-args:"yes"`
+}
+
+func (c *findingStats) Run(ctx context.Context, tool *cli.Tool) error {
+	return atDesk(ctx, tool, c.Args.Thread, (*advice.Desk).Stats)
 }

@@ -1,17 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"strings"
-	"time"
 
-	"cx/lib/address"
+	"cx/cmd/cx-supervise/internal/inbox"
+	"cx/cmd/cx-supervise/internal/tidy"
 	"cx/lib/cli"
-	"cx/lib/display"
 	"cx/lib/journal"
-	"cx/lib/notify"
-	"cx/lib/record"
 )
 
 type inboxCommands struct {
@@ -21,26 +17,6 @@ type inboxCommands struct {
 	Reject inboxReject `command:"reject" description:"Turn a message down"`
 }
 
-// A letter is a message in an inbox.
-type letter struct {
-	Key    string          `json:"key"`
-	Thread string          `json:"thread"`
-	State  record.Delivery `json:"state"`
-	Text   string          `json:"text"`
-	Time   time.Time       `json:"time"`
-}
-
-// Type implements [record.Record].
-func (*letter) Type() record.Type { return "inbox" }
-
-// Show implements [display.Shower].
-func (l *letter) Show(p *display.Printer) {
-	p.Line(display.Dim.Of(display.Clock(l.Time)), display.Cyan.Of(l.Key), stateCell(l.State, record.Queued))
-	p.Block("  ", display.Plain, l.Text)
-}
-
-func letterOf(e *journal.Entry) *letter { return &letter{e.Key, e.Thread, e.State, e.Text, e.Sent} }
-
 // inboxOwner names an inbox, and how much to read of it.
 type inboxOwner struct {
 	page
@@ -49,48 +25,15 @@ type inboxOwner struct {
 	} `positional-args:"yes"`
 }
 
-// letters returns the oldest messages that are wanted.
-func (o *inboxOwner) letters(ctx context.Context, tool *cli.Tool, thread address.Address, wanted func(*journal.Entry) bool) ([]*journal.Entry, error) {
-	held, err := journal.Open(tool.Home).Inbox(ctx, thread.String())
-	if err != nil {
-		return nil, err
-	}
-	return firstPage(tool, o.page, func(yield func(*journal.Entry, error) bool) {
-		for _, entry := range held {
-			if wanted(entry) && !yield(entry, nil) {
-				return
-			}
-		}
-	})
-}
-
-func (o *inboxOwner) thread(ctx context.Context, tool *cli.Tool) (address.Address, error) {
-	return resolve(ctx, tool, cmp.Or(o.Args.Thread, "self"))
-}
-
 type inboxList struct{ inboxOwner }
 
 func (c *inboxList) Run(ctx context.Context, tool *cli.Tool) error {
-	thread, err := c.thread(ctx, tool)
+	in, err := inbox.Open(ctx, tool.Home, c.Args.Thread)
 	if err != nil {
 		return err
 	}
-	held, err := c.letters(ctx, tool, thread, func(*journal.Entry) bool { return true })
-	for _, entry := range held {
-		if err := tool.Out.Write(letterOf(entry)); err != nil {
-			return err
-		}
-	}
-	return err
+	return list(tool, c.page, in.Unsettled(ctx))
 }
-
-// waitFlags are the flags of every command that can wait for news.
-type waitFlags struct {
-	Wait    bool          `long:"wait" description:"Wait until there is something to print"`
-	Timeout time.Duration `long:"timeout" value-name:"DURATION" description:"Wait, but at most this long"`
-}
-
-func (f waitFlags) waits() bool { return f.Wait || f.Timeout > 0 }
 
 type inboxTake struct {
 	inboxOwner
@@ -98,47 +41,26 @@ type inboxTake struct {
 }
 
 func (c *inboxTake) Run(ctx context.Context, tool *cli.Tool) error {
-	thread, err := c.thread(ctx, tool)
+	in, err := inbox.Open(ctx, tool.Home, c.Args.Thread)
 	if err != nil {
 		return err
 	}
-	if took, err := c.take(ctx, tool, thread); took || err != nil || !c.waits() {
+	take := func() (took bool, err error) {
+		err = paged(tool, c.page, in.Untaken(ctx), func(l *inbox.Letter) error {
+			if first, err := in.Take(ctx, l); !first {
+				return err
+			}
+			took = true
+			return tool.Out.Emit(l)
+		})
+		return took, err
+	}
+	if took, err := take(); took || err != nil || !c.waits() {
 		return err
 	}
 	waiting, cancel := cli.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	changes, err := notify.Changes(waiting, journal.Open(tool.Home).FeedPath())
-	if err != nil {
-		return err
-	}
-	for {
-		if took, err := c.take(ctx, tool, thread); took || err != nil {
-			return err
-		}
-		select {
-		case <-changes:
-		case <-waiting.Done():
-			return context.Cause(waiting)
-		}
-	}
-}
-
-// take marks each message before it prints it, so that only one reader gets it.
-// One that a killed reader took stays in the list until it is acknowledged.
-func (c *inboxTake) take(ctx context.Context, tool *cli.Tool, thread address.Address) (took bool, _ error) {
-	held, err := c.letters(ctx, tool, thread, func(e *journal.Entry) bool { return e.State == record.Queued })
-	for _, entry := range held {
-		if _, ours, err := journal.Open(tool.Home).Take(ctx, entry.Key); err != nil {
-			return took, err
-		} else if !ours {
-			continue
-		}
-		took, entry.State = true, record.Delivered
-		if err := tool.Out.Emit(letterOf(entry)); err != nil {
-			return took, err
-		}
-	}
-	return took, err
+	return in.Await(waiting, take)
 }
 
 type messageKey struct {
@@ -170,7 +92,7 @@ type inboxReject struct {
 }
 
 func (c *inboxReject) Run(ctx context.Context, tool *cli.Tool) error {
-	if err := tidy("--reason", &c.Reason, longestNote); err != nil {
+	if err := tidy.Required("--reason", &c.Reason, tidy.LongestNote); err != nil {
 		return err
 	}
 	entry, err := journal.Open(tool.Home).Reject(ctx, strings.TrimSpace(c.Args.Key), c.Reason)

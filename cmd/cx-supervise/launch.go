@@ -3,26 +3,27 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
-	"cx/lib/address"
+	"cx/cmd/cx-supervise/internal/launch"
+	"cx/cmd/cx-supervise/internal/registry"
+	"cx/cmd/cx-supervise/internal/threads"
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/gate"
-	"cx/lib/ident"
-	"cx/lib/record"
 )
 
 // brief holds the flags that shape an agent's prompt.
 type brief struct {
 	UsePath bool `long:"use-path" description:"Use the cx on PATH, not a saved copy"`
 	permissions
+}
+
+func (b brief) options() launch.Options {
+	return launch.Options{Approves: b.Approves, UsePath: b.UsePath}
 }
 
 type permissions struct {
@@ -49,7 +50,7 @@ func (c *startCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	job, err := agentJob(ctx, tool, c.Args.Thread, policy)
+	job, err := launch.Supervise(ctx, tool.Home, c.Args.Thread, policy, c.options())
 	if err != nil {
 		return err
 	}
@@ -59,17 +60,17 @@ func (c *startCommand) Run(ctx context.Context, tool *cli.Tool) error {
 type promptCommand struct {
 	brief
 	Args struct {
-		Thread string `positional-arg-name:"THREAD" required:"yes"`
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes" required:"yes"`
 		Policy string `positional-arg-name:"POLICY"`
 	} `positional-args:"yes"`
 }
 
 func (c *promptCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	job, err := agentJob(ctx, tool, c.Args.Thread, c.Args.Policy)
+	job, err := launch.Supervise(ctx, tool.Home, c.Args.Thread, c.Args.Policy, c.options())
 	if err != nil {
 		return err
 	}
-	return c.print(ctx, tool, job)
+	return printPrompt(ctx, tool, job)
 }
 
 type orchestrateCommand struct {
@@ -87,11 +88,11 @@ func (c *orchestrateCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if err != nil {
 		return err
 	}
-	job, err := leadJob(ctx, tool, goal, c.Project, c.Cwd)
+	job, err := launch.Lead(ctx, tool.Home, goal, c.Project, c.Cwd, c.options())
 	if err != nil {
 		return err
 	} else if c.Print {
-		return c.print(ctx, tool, job)
+		return printPrompt(ctx, tool, job)
 	}
 	return c.launch(ctx, tool, job, agentArgs)
 }
@@ -109,62 +110,25 @@ func splitAtDashes(rest []string) (text string, agentArgs []string, err error) {
 	return strings.Join(rest, ""), agentArgs, nil
 }
 
-func newName(role gate.Role) string { return string(role) + "-" + ident.Random(8) }
-
-func (b *brief) print(ctx context.Context, tool *cli.Tool, j *job) error {
-	prompt, err := b.prompt(ctx, tool.Home, j)
+func printPrompt(ctx context.Context, tool *cli.Tool, job *launch.Job) error {
+	prompt, err := job.Prompt(ctx, tool.Home)
 	if err == nil {
 		_, err = io.WriteString(tool.Out.Raw(), prompt)
 	}
 	return err
 }
 
-func (l *launcher) launch(ctx context.Context, tool *cli.Tool, j *job, agentArgs []string) error {
-	agent := gate.Normal(l.Agent)
-	if agent != "claude" && agent != "codex" {
-		return fault.Usage.Errorf("unknown --agent %q; choose claude or codex, or give any other agent the text of cx-supervise prompt", l.Agent)
-	} else if _, err := exec.LookPath(agent); err != nil {
-		return fault.NotFound.Errorf("%s is not on PATH; install it, or choose another --agent", agent)
-	}
-	prompt, err := l.prompt(ctx, tool.Home, j)
-	if err != nil {
-		return err
-	}
-	leave, err := attachLauncher(ctx, tool.Home, gate.Supervisor{
-		Name: j.Name, Role: j.Role, Thread: j.Thread, About: record.Preview(j.Text), Parent: gate.Self(), Approves: j.Approves,
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(os.Stderr, "%s: started %s; to switch it off: %[1]s pause %[2]s\n", tool.Name, j.Name)
-	status, err := runChild(ctx, agentCommand(tool, agent, j, agentArgs, prompt))
-	if err := errors.Join(err, leave()); err != nil {
-		return err
-	}
-	return cli.Exit(status)
-}
-
-func agentCommand(tool *cli.Tool, agent string, j *job, args []string, prompt string) *exec.Cmd {
-	argv := append([]string{agent}, args...)
-	if agent == "codex" {
-		// Codex may hand its commands a bare environment. Any -c also keeps it off
-		// the shared server, where they would run with no identity, or where a server
-		// that it started would lend this one to the user's own threads.
-		argv = append(argv, "-c", fmt.Sprintf("shell_environment_policy.set.%s=%q", gate.Variable, j.Name))
-	}
-	cmd := newChild(append(argv, "--", prompt)) // a flag that takes a list would swallow the prompt
-	cmd.Env = append(address.WithoutSelf(tool.Home.Environ()), gate.Variable+"="+j.Name)
-	if j.Binaries != "" {
-		cmd.Env = append(cmd.Env, "PATH="+j.Binaries+":"+os.Getenv("PATH"))
-	}
-	return cmd
+func (l *launcher) launch(ctx context.Context, tool *cli.Tool, job *launch.Job, agentArgs []string) error {
+	return passOn(job.Run(ctx, tool.Home, l.Agent, agentArgs, func(name string) {
+		remark(tool, "started %s; to switch it off: %s pause %[1]s", name, tool.Name)
+	}))
 }
 
 type registerCommand struct {
 	permissions
 	Lead bool `long:"lead" description:"Register a lead, which has no thread of its own"`
 	Args struct {
-		Thread string `positional-arg-name:"THREAD"`
+		Thread string `positional-arg-name:"THREAD" fan-out:"yes"`
 	} `positional-args:"yes"`
 }
 
@@ -174,14 +138,14 @@ func (c *registerCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	}
 	wanted := gate.Supervisor{Role: gate.Lead, Approves: c.Approves}
 	if !c.Lead {
-		thread, err := resolve(ctx, tool, c.Args.Thread)
+		thread, err := threads.Resolve(ctx, tool.Home, c.Args.Thread)
 		if err != nil {
 			return err
 		}
 		wanted.Role, wanted.Thread = gate.Agent, thread.String()
 	}
-	wanted.Name = cmp.Or(gate.Self(), newName(wanted.Role))
-	if _, err := register(ctx, tool.Home, wanted); err != nil {
+	wanted.Name = cmp.Or(gate.Self(), registry.NewName(wanted.Role))
+	if err := registry.Register(ctx, tool.Home, wanted); err != nil {
 		return err
 	}
 	return printSupervisor(tool, wanted.Name)

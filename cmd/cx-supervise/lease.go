@@ -1,144 +1,109 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"strings"
 	"time"
 
-	"cx/cmd/cx-supervise/internal/table"
-	"cx/lib/address"
-	"cx/lib/display"
-	"cx/lib/fault"
-	"cx/lib/gate"
-	"cx/lib/home"
-	"cx/lib/ident"
-	"cx/lib/record"
-	"cx/lib/store"
+	"cx/cmd/cx-supervise/internal/lease"
+	"cx/cmd/cx-supervise/internal/site"
+	"cx/lib/cli"
 )
 
-var notHolder = fault.Kind{Code: "not_holder", Exit: fault.ExitRefused}
-
-type leaseState string
-
-const (
-	held     leaseState = "held"
-	kept     leaseState = "unknown" // its command may still run on another host
-	expired  leaseState = "expired"
-	released leaseState = "released"
-)
-
-// A lease is the latest turn with a resource.
-type lease struct {
-	Name    string     `json:"lease"`
-	Host    string     `json:"host,omitempty"`
-	State   leaseState `json:"state"`
-	Owner   string     `json:"owner"`
-	Token   string     `json:"token"`
-	Command string     `json:"command,omitempty"`
-	Since   time.Time  `json:"since"`
-	Expires time.Time  `json:"expires,omitzero"` // never, for a command on another host
+type leaseCommands struct {
+	Run     leaseRun     `command:"run" description:"Wait for a lease, run a command, and release it"`
+	Acquire leaseAcquire `command:"acquire" description:"Take a lease, and print its token"`
+	Renew   leaseRenew   `command:"renew" description:"Keep a lease for longer"`
+	Release leaseRelease `command:"release" description:"Give a lease back"`
+	List    leaseList    `command:"list" description:"List the leases that are taken"`
 }
 
-// Type implements [record.Record].
-func (*lease) Type() record.Type { return "lease" }
-
-// Show implements [display.Shower].
-func (l *lease) Show(p *display.Printer) {
-	p.Row([]string{"LEASE", "STATE", "OWNER", "TOKEN", "SINCE", "EXPIRES", "COMMAND"},
-		display.Cyan.Of(strings.TrimPrefix(l.Host+":"+l.Name, ":")), stateCell(l.State, held, kept), display.Plain.Of(l.Owner), display.Plain.Of(l.Token),
-		display.Plain.Of(display.Ago(l.Since)), display.Plain.Of(display.Clock(l.Expires)), display.Plain.Of(l.Command))
+type ttlFlag struct {
+	TTL time.Duration `long:"ttl" default:"10m" value-name:"DURATION" description:"How long the lease lasts unless it is renewed"`
 }
 
-func leases(dir home.Dir) table.Table[lease] { return table.Table[lease]{Dir: dir.State("leases")} }
-
-func newLease(host, name, owner string) (*lease, error) {
-	owner = cmp.Or(owner, gate.Self(), address.Self(), "user")
-	err := cmp.Or(tidyName("a lease's name", &name), tidy("--owner", &owner, longestName))
-	return &lease{Name: name, Host: host, State: held, Owner: owner, Token: ident.Random(12)}, err
+// leaseRequest holds the flags of the commands that take a lease.
+type leaseRequest struct {
+	siteFlags
+	ttlFlag
+	Owner   string        `long:"owner" unquote:"false" value-name:"NAME" description:"Who holds it, for others to read"`
+	Timeout time.Duration `long:"timeout" value-name:"DURATION" description:"Wait at most this long for the lease"`
 }
 
-func (l *lease) id() string { return l.Host + ":" + l.Name }
-
-// runnerPath returns the file that "lease run" and its command keep locked.
-func (l *lease) runnerPath(dir home.Dir) string { return dir.State("leases", "runners", l.Token) }
-
-// settle works out the state from the clock and the runner. A lease does not run
-// out under a command that still runs, as it would when a laptop sleeps.
-func (l *lease) settle(dir home.Dir) {
-	if l.State != held || now().Before(l.Expires) {
-		return
-	}
-	switch running, _ := store.Held(l.runnerPath(dir)); {
-	case running:
-	case l.Expires.IsZero():
-		l.State = kept
-	default:
-		l.State = expired
-	}
+func (f *leaseRequest) request(ctx context.Context, tool *cli.Tool, name string) (lease.Request, error) {
+	s, err := site.Choice(f.siteFlags).Find(ctx, tool.Home)
+	return lease.Request{
+		Name: name, Site: s, Owner: f.Owner, TTL: f.TTL, Timeout: f.Timeout,
+		Waiting: func(refusal error) { remark(tool, "waiting: %v", refusal) },
+	}, err
 }
 
-func (l *lease) taken() bool { return l.State == held || l.State == kept }
-
-func (l *lease) refusal() error {
-	release := fmt.Sprintf("cx-supervise lease release %s --token %s", record.ShellWord(l.Name), l.Token)
-	if l.State == kept {
-		return fault.Locked.Errorf("lease %s is kept, since its command may still run on %s; once you know that it has ended: %s --host %[2]s", l.Name, l.Host, release)
-	}
-	return fault.Locked.Errorf("lease %s is held by %s since %s", l.Name, l.Owner, display.Clock(l.Since))
+type leaseAcquire struct {
+	leaseRequest
+	Args nameArgument `positional-args:"yes"`
 }
 
-// acquire takes the lease if it is free. A ttl of 0 never runs out.
-func (l *lease) acquire(ctx context.Context, dir home.Dir, ttl time.Duration) error {
-	pass, err := gate.Enter(ctx, dir, gate.Request{Act: gate.Acquire})
+func (c *leaseAcquire) Run(ctx context.Context, tool *cli.Tool) error {
+	request, err := c.request(ctx, tool, c.Args.Name)
 	if err != nil {
 		return err
 	}
-	defer pass.Leave()
-	_, err = leases(dir).Change(ctx, l.id(), func(old *lease) (*lease, error) {
-		if old != nil {
-			old.settle(dir)
-			if old.taken() {
-				return nil, old.refusal()
-			}
-			_ = os.Remove(old.runnerPath(dir)) // left by a runner that was killed, if any
-		}
-		l.Since = now()
-		if ttl > 0 {
-			l.Expires = l.Since.Add(ttl)
-		}
-		return l, nil
-	})
-	return err
+	taken, err := request.Acquire(ctx, tool.Home)
+	return report(tool, taken, err)
 }
 
-// change edits the stored lease for the holder of its token.
-func (l *lease) change(ctx context.Context, dir home.Dir, edit func(*lease) error) (*lease, error) {
-	return leases(dir).Change(ctx, l.id(), func(stored *lease) (*lease, error) {
-		if stored == nil || stored.Token != l.Token {
-			return nil, notHolder.Errorf("the token %s does not hold lease %s; cx-supervise lease list shows who does", l.Token, l.Name)
-		}
-		stored.settle(dir)
-		return stored, edit(stored)
-	})
+type leaseRun struct {
+	ownsSignals
+	leaseRequest
+	Args commandArguments `positional-args:"yes"`
 }
 
-func (l *lease) renew(ctx context.Context, dir home.Dir, ttl time.Duration) (*lease, error) {
-	return l.change(ctx, dir, func(stored *lease) error {
-		if stored.State != held {
-			return notHolder.Errorf("lease %s is %s, so it cannot be renewed; acquire it again", l.Name, stored.State)
-		} else if !stored.Expires.IsZero() {
-			stored.Expires = now().Add(ttl)
-		}
-		return nil
-	})
+func (c *leaseRun) Run(ctx context.Context, tool *cli.Tool) error {
+	request, err := c.request(ctx, tool, c.Args.Name)
+	if err != nil {
+		return err
+	}
+	return passOn(request.Run(ctx, tool.Home, c.Args.Command))
 }
 
-func (l *lease) release(ctx context.Context, dir home.Dir) (*lease, error) {
-	return l.change(ctx, dir, func(stored *lease) error {
-		stored.State, stored.Expires = released, time.Time{}
-		return nil
-	})
+// leaseHolder names a lease that one holds.
+type leaseHolder struct {
+	siteFlags
+	Token string       `long:"token" required:"yes" value-name:"TOKEN" description:"The token that acquire printed"`
+	Args  nameArgument `positional-args:"yes"`
+}
+
+func (f *leaseHolder) holder(ctx context.Context, tool *cli.Tool) (lease.Holder, error) {
+	s, err := site.Choice(f.siteFlags).Find(ctx, tool.Home)
+	return lease.Holder{Host: s.Host, Name: f.Args.Name, Token: f.Token}, err
+}
+
+type leaseRenew struct {
+	leaseHolder
+	ttlFlag
+}
+
+func (c *leaseRenew) Run(ctx context.Context, tool *cli.Tool) error {
+	holder, err := c.holder(ctx, tool)
+	if err != nil {
+		return err
+	}
+	renewed, err := holder.Renew(ctx, tool.Home, c.TTL)
+	return report(tool, renewed, err)
+}
+
+type leaseRelease struct{ leaseHolder }
+
+func (c *leaseRelease) Run(ctx context.Context, tool *cli.Tool) error {
+	holder, err := c.holder(ctx, tool)
+	if err != nil {
+		return err
+	}
+	released, err := holder.Release(ctx, tool.Home)
+	return report(tool, released, err)
+}
+
+type leaseList struct{ page }
+
+func (c *leaseList) Run(ctx context.Context, tool *cli.Tool) error {
+	return list(tool, c.page, lease.List(ctx, tool.Home, c.All))
 }

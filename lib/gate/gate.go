@@ -184,20 +184,27 @@ func UntilStopped(ctx context.Context, dir home.Dir, name string) (context.Conte
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	var noted time.Time
-	check := func() {
-		if s, err := Load(dir, name); err != nil {
-			cancel(err)
-		} else if s.State == Stopped || s.State == Orphaned {
+	check := func() error {
+		s, err := Load(dir, name)
+		switch {
+		case err != nil:
+		case s.State == Stopped || s.State == Orphaned:
 			cancel(s.Refusal())
-		} else if time.Since(noted) > signOfLife {
+		case time.Since(noted) > signOfLife:
 			noted = time.Now()
-			_ = os.WriteFile(watchedPath(dir, name), nil, store.FileMode) // nothing depends on it
+			_ = os.WriteFile(watchedPath(dir, name), nil, store.FileMode) // an older time does no harm
 		}
+		return err
 	}
-	check()
+	if err := check(); err != nil {
+		cancel(err)
+	}
 	go func() {
 		for backoff.Sleep(ctx, interval) == nil {
-			check()
+			// A passing failure must not end a night's watch. Each dispatch is checked anyway.
+			if err := check(); errors.Is(err, Unregistered) {
+				cancel(err)
+			}
 		}
 	}()
 	return ctx, func() { cancel(nil) }

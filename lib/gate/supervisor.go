@@ -122,8 +122,13 @@ func load(dir home.Dir, name string) (*Supervisor, error) {
 		} else if s.State == "" {
 			return nil, Unregistered.Errorf("no supervisor %s is registered; the user can see them with cx-supervise list", name)
 		}
-		if s.State == Stopped || len(s.Launchers) == 0 || slices.ContainsFunc(s.Launchers, func(pid int) bool { return Alive(dir, name, pid) }) {
+		if s.State == Stopped || len(s.Launchers) == 0 {
 			return s, nil
+		}
+		for _, pid := range s.Launchers {
+			if alive, err := store.Held(LauncherPath(dir, name, pid)); alive || err != nil {
+				return s, err
+			}
 		}
 		// A launcher may have left in good order since the log was read.
 		if again, err := stored(dir, name); err != nil || again.Time.Equal(s.Time) {
@@ -140,13 +145,6 @@ func stored(dir home.Dir, name string) (*Supervisor, error) {
 		s = Supervisor{Name: name}
 	}
 	return &s, err
-}
-
-// Alive reports whether a launcher still holds its lock. One that cannot be
-// probed counts as dead, which shuts the gate.
-func Alive(dir home.Dir, name string, pid int) bool {
-	held, _ := store.Held(LauncherPath(dir, name, pid))
-	return held
 }
 
 // Change stores what edit makes of a registration. For a new one, edit gets a
@@ -184,8 +182,9 @@ func Change(ctx context.Context, dir home.Dir, name string, edit func(*Superviso
 	})
 }
 
-// List returns the supervisors that are not stopped, or all, oldest first.
-func List(dir home.Dir, all bool) ([]*Supervisor, error) {
+// List returns the supervisors that are not stopped, or all, oldest first. One that
+// cannot be read gives an error, but keeps no other from the list and so from the off switch.
+func List(dir home.Dir, all bool) (supervisors []*Supervisor, unreadable error) {
 	path, suffix := dir.State(folder, "current"), ".mark"
 	if all {
 		path, suffix = dir.State(folder), ".ndjson"
@@ -194,7 +193,6 @@ func List(dir home.Dir, all bool) ([]*Supervisor, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var supervisors []*Supervisor
 	for _, file := range files {
 		name, ok := strings.CutSuffix(file.Name(), suffix)
 		if !ok {
@@ -203,11 +201,11 @@ func List(dir home.Dir, all bool) ([]*Supervisor, error) {
 		switch s, err := Load(dir, name); {
 		case errors.Is(err, Unregistered): // its registration was refused or cut short
 		case err != nil:
-			return nil, err
+			unreadable = errors.Join(unreadable, err)
 		case all || s.State != Stopped:
 			supervisors = append(supervisors, s)
 		}
 	}
 	slices.SortFunc(supervisors, func(a, b *Supervisor) int { return a.Started.Compare(b.Started) })
-	return supervisors, nil
+	return supervisors, unreadable
 }

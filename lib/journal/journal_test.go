@@ -116,8 +116,8 @@ func TestInboxIsTakenOnceAndFeedsItsChanges(t *testing.T) {
 	if _, _, err := j.Take(t.Context(), "steered"); !errors.Is(err, fault.NotFound) {
 		t.Errorf("took a message that is in no inbox: %v", err)
 	}
-	if held, err := j.Inbox(t.Context(), "t"); err != nil || len(held) != 1 || held[0].Text != "hello" {
-		t.Errorf("inbox = %v, %v", held, err)
+	if held := texts(t, j.Inbox(t.Context(), "t"), 2); len(held) != 1 || held[0] != "hello" {
+		t.Errorf("inbox = %q", held)
 	}
 	if _, err := j.Acknowledge(t.Context(), "k", "done", ""); err != nil {
 		t.Fatal(err)
@@ -125,7 +125,7 @@ func TestInboxIsTakenOnceAndFeedsItsChanges(t *testing.T) {
 	if _, err := j.Acknowledge(t.Context(), "k", "not done", ""); !errors.Is(err, fault.Refused) {
 		t.Errorf("changed the reply: %v", err)
 	}
-	if held := keys(t)(j.Inbox(t.Context(), "t")); len(held) != 0 {
+	if held := texts(t, j.Inbox(t.Context(), "t"), 1); len(held) != 0 {
 		t.Errorf("still held: %q", held)
 	}
 	if changed, err := feed.Next(); err != nil || len(changed) != 1 || changed[0].Reply != "done" {

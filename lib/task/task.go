@@ -8,14 +8,10 @@ package task
 import (
 	"cmp"
 	"context"
-	"io"
 	"iter"
-	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/gofrs/flock"
 
 	"cx/lib/fault"
 	"cx/lib/home"
@@ -34,7 +30,7 @@ const (
 	Done      State = "done"
 	Failed    State = "failed"
 	Cancelled State = "cancelled"
-	Unknown   State = "unknown" // its runner died; it is never started again by itself
+	Unknown   State = "unknown" // it cannot be told; it is never started again by itself
 )
 
 // Finished reports whether the state is final.
@@ -53,7 +49,6 @@ type Task struct {
 	State   State     `json:"state"`
 	Result  string    `json:"result,omitempty"`
 	Error   string    `json:"error,omitempty"`
-	Held    bool      `json:"held,omitempty"`    // see [Store.Hold]
 	Fetched bool      `json:"fetched,omitempty"` // the origin has seen the outcome
 	Started time.Time `json:"started,omitzero"`
 	Time    time.Time `json:"time,omitzero"`
@@ -121,31 +116,9 @@ func (s Store) Update(ctx context.Context, id string, edit func(*Task) error) (t
 	return t, err
 }
 
-// Hold marks a task as running in this process. If the process ends or closes
-// the result before it has stored an outcome, the task reads as [Unknown].
-func (s Store) Hold(ctx context.Context, id string) (io.Closer, error) {
-	lock, err := store.Lock(ctx, s.runnerPath(id))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := s.Update(ctx, id, func(t *Task) error { t.Held, t.State = true, Running; return nil }); err != nil {
-		runner{lock}.Close()
-		return nil, err
-	}
-	return runner{lock}, nil
-}
-
-type runner struct{ lock *flock.Flock }
-
-func (r runner) Close() error { return store.Discard(r.lock) }
-
-func (s Store) runnerPath(id string) string {
-	return filepath.Join(s.tasks.Dir, "runners", ident.Digest(64, id))
-}
-
 // Get returns a task to its origin.
 func (s Store) Get(origin, id string) (*Task, error) {
-	t, err := s.current(id)
+	t, err := s.find(id)
 	if err != nil || t == nil {
 		return nil, cmp.Or(err, notFound(id))
 	}
@@ -168,7 +141,7 @@ func (s Store) List(origin string) iter.Seq2[*Task, error] {
 				continue
 			}
 			seen[id] = true
-			t, err := s.current(id)
+			t, err := s.find(id)
 			if err == nil && (t == nil || t.Origin != origin) {
 				continue // its binding was cut short
 			}
@@ -177,23 +150,6 @@ func (s Store) List(origin string) iter.Seq2[*Task, error] {
 			}
 		}
 	}
-}
-
-// current is like find, but notices a runner that died.
-func (s Store) current(id string) (*Task, error) {
-	t, err := s.find(id)
-	if t == nil || !t.Held || t.State.Finished() {
-		return t, err
-	}
-	if alive, _ := store.Held(s.runnerPath(id)); alive {
-		return t, nil
-	}
-	// The runner may have finished since the first look.
-	t, err = s.find(id)
-	if t != nil && !t.State.Finished() {
-		t.State = Unknown
-	}
-	return t, err
 }
 
 func (s Store) find(id string) (*Task, error) { return s.tasks.Shard(id).Last("task", id) }

@@ -24,21 +24,3 @@ func TestATaskKeepsItsOrigin(t *testing.T) {
 		t.Errorf("fetched: %+v, %v", got, err)
 	}
 }
-
-func TestATaskWhoseRunnerIsGoneIsUnknown(t *testing.T) {
-	s := Open(home.Dir(t.TempDir()))
-	bound, _, err := s.Bind(t.Context(), Task{Origin: "a"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	runner, err := s.Hold(t.Context(), bound.ID)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, want := range []State{Running, Unknown} {
-		if got, err := s.Get("a", bound.ID); err != nil || got.State != want {
-			t.Errorf("got %+v, %v; want %s", got, err, want)
-		}
-		runner.Close()
-	}
-}

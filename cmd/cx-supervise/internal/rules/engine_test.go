@@ -1,145 +1,15 @@
 package rules
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"cx/lib/gate"
-	"cx/lib/record"
 )
-
-var dusk = time.Date(2030, 1, 1, 22, 0, 0, 0, time.UTC)
-
-// night is a world with a clock of its own, in which cx-send journals each key once.
-type night struct {
-	*testing.T
-	rules   []*Rule
-	engine  *Engine
-	now     time.Time
-	heard   time.Time
-	paused  bool
-	journal map[string][]Spending
-	events  int
-	printed []string // as "OFFSET RULE"
-	texts   []string
-	errors  []error
-}
-
-func newNight(t *testing.T, file string) *night {
-	t.Helper()
-	rules, err := Read("rules.toml", strings.NewReader(file))
-	if err != nil {
-		t.Fatal(err)
-	}
-	n := &night{T: t, rules: rules, now: dusk, journal: map[string][]Spending{}}
-	n.restart()
-	return n
-}
-
-func example(t *testing.T) string {
-	t.Helper()
-	data, err := os.ReadFile("../../../../docs/examples/night.toml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
-
-func (n *night) restart() { n.engine = New("night", n.rules, n, n.now) }
-
-func (n *night) Sent(label string, start time.Time) ([]Spending, error) {
-	return since(n.journal[label], start), nil
-}
-
-func (n *night) Heard(context.Context, string) (time.Time, error) { return n.heard, nil }
-func (n *night) Paused() bool                                     { return n.paused }
-func (n *night) Warn(_ string, err error)                         { n.errors = append(n.errors, err) }
-
-func (n *night) Print(r record.Record) error {
-	var origin Origin
-	switch r := r.(type) {
-	case *Notice:
-		origin, n.texts = r.Origin, append(n.texts, r.Text)
-		origin.Rule = "!" + origin.Rule
-	case *Message:
-		origin, n.texts = r.Origin, append(n.texts, r.Text)
-		if sent := (Spending{Key: r.Key, Time: n.now}); !r.DryRun && !n.paused && !slices.ContainsFunc(n.journal[r.Label], sent.same) {
-			n.journal[r.Label] = append(n.journal[r.Label], sent)
-		}
-	}
-	if origin.Withheld != "" {
-		n.printed = append(n.printed, fmt.Sprintf("%s %s (%s)", origin.Due.Sub(dusk), origin.Rule, origin.Withheld))
-	} else {
-		n.printed = append(n.printed, fmt.Sprintf("%s %s", n.now.Sub(dusk), origin.Rule))
-	}
-	return nil
-}
-
-// line returns a record of thread T. Its fields override the defaults.
-func (n *night) line(kind, fields string) string {
-	n.events++
-	return fmt.Sprintf(`{"type":%q,"thread":"T","time":%q,"cursor":"c%d",%s}`, kind, n.at(0), n.events, fields)
-}
-
-func (n *night) at(offset time.Duration) string { return n.now.Add(offset).Format(time.RFC3339) }
-
-func (n *night) feed(line string) {
-	n.Helper()
-	raw, err := record.Parse([]byte(line))
-	if err == nil {
-		err = n.engine.Take(n.Context(), raw, n.now)
-	}
-	if err != nil {
-		n.Fatal(err)
-	}
-}
-
-func (n *night) see(kind, fields string, args ...any) {
-	n.feed(n.line(kind, fmt.Sprintf(fields, args...)))
-}
-func (n *night) ready() { n.feed(`{"type":"ready"}`) }
-
-// turn feeds what a watcher prints when a turn starts or ends.
-func (n *night) turn(id int, state, fields string) {
-	status := map[string]string{"started": "running", "failed": "failed", "completed": "idle", "interrupted": "idle"}[state]
-	n.see("turn", `"turn":"t%d","state":%q%s`, id, state, fields)
-	n.see("status", `"turn":"t%d","status":%q,"last_turn":%q%s`, id, status, state, fields)
-}
-
-func (n *night) command(line string, exit int) {
-	n.see("command", `"state":"done","command":%q,"exit":%d`, line, exit)
-}
-
-func (n *night) pass(d time.Duration) {
-	end := n.now.Add(d)
-	for next := n.engine.Next(); !next.IsZero() && !next.After(end); next = n.engine.Next() {
-		n.now = next
-		if err := n.engine.Tick(n.Context(), n.now); err != nil {
-			n.Fatal(err)
-		}
-	}
-	n.now = end
-}
-
-func (n *night) want(printed ...string) {
-	n.Helper()
-	if !slices.Equal(n.printed, printed) || n.errors != nil {
-		n.Fatalf("printed %q with errors %v, want %q", n.printed, n.errors, printed)
-	}
-	n.printed = nil
-}
-
-func (n *night) wantMessages(printed ...string) {
-	n.Helper()
-	n.printed = slices.DeleteFunc(n.printed, func(line string) bool { return strings.Contains(line, " !") })
-	n.want(printed...)
-}
 
 const (
 	overloaded = `,"code":"server_overloaded","error":"busy"`
@@ -292,11 +162,11 @@ func TestNoRuleFeedsItselfForEver(t *testing.T) {
 	own, _ := gate.Label{Supervisor: "night"}.Apply("again")
 	n.see("user", `"text":%q`, own)
 	n.want()
-	for range 3 * InARow {
+	for range 3 * inARow {
 		n.see("agent", `"text":"done"`)
 		n.pass(time.Hour)
 	}
-	if len(n.printed) != InARow+1 || !strings.Contains(n.texts[InARow], "no word from you") {
+	if len(n.printed) != inARow+1 || !strings.Contains(n.texts[inARow], "no word from you") {
 		t.Fatalf("printed %q", n.printed)
 	}
 	n.printed, n.heard = nil, n.now
@@ -340,5 +210,133 @@ func TestCopiesNeverAnswerTheSameFailuresTwice(t *testing.T) {
 		if len(n.journal) == 0 {
 			t.Fatalf("seed %d: nothing was sent", seed)
 		}
+	}
+}
+
+func TestARestartRepeatsOnlyTheNoticesOfATurnUnderWay(t *testing.T) {
+	n := newNight(t, example(t))
+	opening := []string{
+		n.line("status", `"turn":"t","status":"crashed"`),
+		n.line("approval", `"thread":"U","id":"a","kind":"command","command":"rm x"`),
+	}
+	for range 2 {
+		n.restart()
+		n.feed(opening[0])
+		n.feed(opening[1])
+		n.ready()
+		n.pass(time.Hour)
+	}
+	n.want("0s !crash", "0s !approval", "1h0m0s !approval")
+}
+
+func TestAReplayDoesNotTellOfASpentBudgetAgain(t *testing.T) {
+	n := newNight(t, echo+"budget = 1")
+	turn := []string{n.line("agent", `"text":"one"`), n.line("agent", `"text":"two"`)}
+	for range 2 {
+		n.restart()
+		n.ready()
+		n.feed(turn[0])
+		n.feed(turn[1])
+	}
+	n.want("0s echo", "0s !echo")
+}
+
+func TestAnOpeningStatusStandsForATurnThatEndedInTheGap(t *testing.T) {
+	const file = "[[rule]]\nname='r'\nwhen='.type == \"turn\" and .state == \"failed\" and $status.parent == null'\nmessage='{{.error}}'"
+	const failed = `"turn":"t","status":"failed","last_turn":"failed","error":"busy"`
+	n := newNight(t, file)
+	n.see("status", failed) // the first run has no gap
+	n.want()
+
+	n.gap = dusk.Add(-time.Hour)
+	n.restart()
+	n.see("status", failed+`,"thread":"earlier","time":%q`, n.at(-2*time.Hour))
+	n.see("status", failed+`,"thread":"sub","parent":"T"`)
+	n.see("status", failed)
+	n.ready()
+	n.see("turn", `"turn":"t","state":"failed","error":"busy"`) // as from a cursor file
+	if n.want("0s r"); n.texts[0] != "busy" {
+		t.Errorf("text = %q", n.texts[0])
+	}
+}
+
+func TestAnInterruptBeforeTheStartIsRespected(t *testing.T) {
+	n := newNight(t, echo)
+	n.interrupted = true
+	n.ready()
+	n.see("agent", `"text":"late"`)
+	n.want()
+	n.turn(2, "started", "")
+	n.see("agent", `"text":"new"`)
+	n.want("0s echo")
+}
+
+func TestADryRunLeavesASubAgentAlone(t *testing.T) {
+	n := newNight(t, example(t))
+	n.see("turn", `"turn":"t","state":"failed"`+overloaded)
+	n.see("status", `"turn":"t","status":"failed","parent":"P"`+overloaded)
+	n.pass(time.Hour)
+	n.wantMessages()
+}
+
+func TestAStateThatOutlastsAPauseIsActedOn(t *testing.T) {
+	n := newNight(t, example(t))
+	n.ready()
+	n.paused = true
+	for i := range 20 { // more than the budget
+		n.turn(i, "failed", overloaded)
+		n.pass(time.Minute)
+	}
+	n.wantMessages()
+	n.paused = false
+	n.pass(time.Hour)
+	n.wantMessages("20m5s retry")
+}
+
+func TestATriggerOutlastsAJournalThatCannotBeRead(t *testing.T) {
+	n := newNight(t, example(t))
+	n.ready()
+	n.broken = errors.New("too many open files")
+	n.turn(1, "failed", overloaded)
+	n.pass(10 * time.Minute)
+	if len(n.errors) != 1 {
+		t.Fatalf("errors %v", n.errors)
+	}
+	n.broken, n.errors = nil, nil
+	n.pass(time.Hour)
+	n.wantMessages("10m30s retry")
+}
+
+func TestATemplateThatFailsIsReportedOnceAndSpendsNothing(t *testing.T) {
+	n := newNight(t, "[[rule]]\nname='r'\nwhen='true'\nbudget=1\nmessage='{{.text | ascii_upcase}}'")
+	n.ready()
+	n.command("a", 0)
+	n.command("b", 0)
+	n.see("agent", `"text":" "`)
+	n.pass(time.Hour)
+	if len(n.errors) != 1 {
+		t.Fatalf("errors %v", n.errors)
+	}
+	n.errors = nil
+	n.see("agent", `"text":"a"`)
+	n.want("1h0m0s r")
+}
+
+func TestMemoryDoesNotGrowWithTheNight(t *testing.T) {
+	n := newNight(t, example(t))
+	n.ready()
+	var after []int
+	for day := range 4 {
+		for i := range 24 * 6 {
+			thread := fmt.Sprintf(`"thread":"%d-%d","turn":"t",`, day, i)
+			n.see("status", `%s"status":"running"`, thread)
+			n.see("command", `%s"command":"make","exit":1`, thread)
+			n.see("status", `%s"status":"failed"`+overloaded, thread)
+			n.pass(10 * time.Minute)
+		}
+		after = append(after, len(n.engine.threads))
+	}
+	if after[3] > after[1] {
+		t.Errorf("threads kept after each day: %v", after)
 	}
 }

@@ -3,8 +3,10 @@ package rules
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
+	"maps"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"cx/lib/fault"
 	"cx/lib/gate"
@@ -21,9 +23,9 @@ type event struct {
 }
 
 func newEvent(raw *record.Raw, now time.Time) (*event, error) {
-	e := &event{kind: raw.Kind, json: raw.JSON}
-	if err := json.Unmarshal(raw.JSON, &e.fields); err != nil {
-		return nil, fault.BadInput.Errorf("bad %s record: %w", raw.Kind, err)
+	e := &event{kind: raw.Kind, json: raw.JSON, fields: make(map[string]any, 12)}
+	for name, value := range gjson.ParseBytes(raw.JSON).ForEach { // the record is known to be well formed
+		e.fields[name.Str] = value.Value()
 	}
 	e.Place = record.Place{Thread: raw.Thread, Turn: e.field("turn"), Cursor: e.field("cursor"), Time: now}
 	if text := cmp.Or(e.field("time"), e.field("updated")); text != "" {
@@ -58,6 +60,16 @@ func (e *event) isState() bool { return e.kind == record.TypeStatus || e.kind ==
 // ago that last did anything.
 func (e *event) isPresent() bool { return e.kind == record.TypeApproval || e.activity().Busy() }
 
+// isAfterTurn reports whether the record is the status of a thread whose last turn has ended.
+func (e *event) isAfterTurn() bool {
+	return e.kind == record.TypeStatus && e.Turn != "" && e.field("last_turn") != "" && (e.activity() == record.Idle || e.activity() == record.Failed)
+}
+
+// outdates reports whether cx-send refuses a message that is based on an earlier event.
+func (e *event) outdates() bool {
+	return e.userSpoke() || e.isTurn(record.TurnStarted) || e.isTurn(record.TurnInterrupted)
+}
+
 func (e *event) userSpoke() bool {
 	return e.kind == record.TypeUser && !gate.FromSupervisor(e.field("text"))
 }
@@ -78,6 +90,8 @@ func (e *event) identity() string {
 	case e.field("status") != "" && !e.isPresent() && e.Turn != "":
 		// The cursor would not do: Codex writes lines after a turn has ended.
 		return digest(e.Thread, e.Turn, e.field("status"))
+	case e.kind == record.TypeTurn && !e.isTurn(record.TurnStarted) && e.Turn != "":
+		return digest(e.Thread, e.Turn, string(e.kind), e.field("state"))
 	case e.Cursor != "":
 		return digest(e.Thread, e.Cursor, string(e.kind), e.field("id"), e.field("state"), e.field("status"))
 	}
@@ -86,24 +100,36 @@ func (e *event) identity() string {
 
 // impliedStatus returns the status that a watcher prints after a turn record.
 func (e *event) impliedStatus(before *event) *event {
-	state := record.TurnState(e.field("state"))
 	activity := record.Idle
-	switch state {
-	case record.TurnStarted:
+	if e.isTurn(record.TurnStarted) {
 		activity = record.Running
-	case record.TurnFailed:
+	} else if e.isTurn(record.TurnFailed) {
 		activity = record.Failed
 	}
-	fields := map[string]any{"type": string(record.TypeStatus), "status": string(activity), "last_turn": string(state)}
-	for name, value := range e.fields {
-		if name != "type" && name != "state" {
-			fields[name] = value
-		}
-	}
+	status := e.as(record.TypeStatus, "state")
+	status.fields["status"], status.fields["last_turn"] = string(activity), e.field("state")
 	if parent := before.field("parent"); parent != "" {
-		fields["parent"] = parent
+		status.fields["parent"] = parent
 	}
-	return &event{Place: e.Place, kind: record.TypeStatus, fields: fields, json: fmt.Appendf(nil, "status %s", e.json)}
+	return status
+}
+
+// impliedTurn returns the turn record that a watcher prints before a status. It
+// keeps the parent, which a rule would otherwise learn from $status.
+func (e *event) impliedTurn() *event {
+	turn := e.as(record.TypeTurn, "status", "last_turn")
+	turn.fields["state"] = e.field("last_turn")
+	return turn
+}
+
+// as returns a copy of another type, without some fields.
+func (e *event) as(kind record.Type, without ...string) *event {
+	other := &event{Place: e.Place, kind: kind, fields: maps.Clone(e.fields), json: append([]byte(kind+" "), e.json...)}
+	other.fields["type"] = string(kind)
+	for _, name := range without {
+		delete(other.fields, name)
+	}
+	return other
 }
 
 func digest(parts ...string) string { return ident.Digest(16, parts...) }

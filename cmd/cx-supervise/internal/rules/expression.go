@@ -1,9 +1,11 @@
 package rules
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -12,17 +14,19 @@ import (
 	"cx/lib/record"
 )
 
-// jqPatience ends a jq program that would never end by itself.
-const jqPatience = 5 * time.Second
-
-// An expression is a compiled jq program.
-type expression gojq.Code
+// An expression is a compiled jq program. The nil one gives null.
+type expression struct {
+	query *gojq.Query
+	code  *gojq.Code
+	guard guard
+	runs  int
+}
 
 // scope is what an expression sees. The values are plain JSON.
 type scope struct {
-	record any // .
-	status any // $status
-	count  int // $count
+	record map[string]any // .
+	status map[string]any // $status
+	count  int            // $count
 }
 
 func compile(text string) (*expression, error) {
@@ -30,19 +34,39 @@ func compile(text string) (*expression, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad jq: %w", err)
 	}
-	code, err := gojq.Compile(query, gojq.WithVariables([]string{"$status", "$count"}))
-	if err != nil {
+	e := &expression{query: query, guard: guardOf(query)}
+	if err := cmp.Or(e.build(), checkPatterns(reflect.ValueOf(query))); err != nil {
 		return nil, fmt.Errorf("bad jq: %w", err)
 	}
-	return (*expression)(code), nil
+	return e, nil
 }
 
-// value returns the first result, or nil if there is none or no expression.
+func (e *expression) build() (err error) {
+	e.code, err = gojq.Compile(e.query, gojq.WithVariables([]string{"$status", "$count"}))
+	return err
+}
+
+// value returns the first result, or nil if there is none.
 func (e *expression) value(ctx context.Context, in scope) (any, error) {
+	const patience = 5 * time.Second // for a program that would never end by itself
+	const lifetime = 4096            // runs, since the code keeps each regular expression that it has ever made
 	if e == nil {
 		return nil, nil
+	} else if e.guard.bars(in.record) {
+		return false, nil
 	}
-	result, _ := (*gojq.Code)(e).RunWithContext(ctx, in.record, in.status, in.count).Next()
+	if e.runs++; e.runs%lifetime == 0 {
+		if err := e.build(); err != nil {
+			return nil, err
+		}
+	}
+	var status any // to jq, a nil map is {}
+	if in.status != nil {
+		status = in.status
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	result, _ := e.code.RunWithContext(ctx, in.record, status, in.count).Next()
 	if err, failed := result.(error); failed {
 		return nil, err
 	}

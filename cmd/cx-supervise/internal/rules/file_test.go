@@ -31,6 +31,8 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		whole + "mode = 'shout'":        "f:10: mode: ",
 		whole + "enabled=false\nby='('": "f:11: by: ",
 
+		second + `when = 'true and (.a | test("(?!x)"))'`: "f:8: when: bad jq: test takes a regular expression",
+
 		second + "when = 'true'\nnotice = '{{.a'":  "f:9: notice: a {{ has no }}",
 		second + "when = 'true'\nnotice = '{{(}}'": "f:9: notice: {{(}}: bad jq",
 	} {

@@ -2,6 +2,8 @@ package rules
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"cx/lib/display"
@@ -25,24 +27,34 @@ type Message struct {
 type Notice struct {
 	record.Notice
 	Origin
+	// Label and Key are what [World.Told] must know it by. One that every run prints has none.
+	Label string `json:"-"`
+	Key   string `json:"-"`
 }
 
-func (e *Engine) output(ctx context.Context, a *account, tr *trigger, withheld string) (record.Record, error) {
-	ctx, cancel := context.WithTimeout(ctx, jqPatience)
-	defer cancel()
+// output returns what a trigger prints, or nil if its template fails.
+func (e *Engine) output(ctx context.Context, tr *trigger, withheld string) record.Record {
 	rule, ev := tr.rule, tr.event
-	text, err := rule.text.render(ctx, tr.scope)
+	text, err := rule.text.render(ctx, tr.scope())
+	if err == nil && !rule.notice && strings.TrimSpace(text) == "" {
+		err = errors.New("its message is empty")
+	}
 	if err != nil {
-		return nil, err
+		e.warnOnce(ctx, rule, tr.thread, err)
+		return nil
 	}
 	origin := Origin{Rule: rule.name, Due: tr.due.UTC(), Withheld: withheld}
-	if rule.notice {
-		return &Notice{record.Notice{Thread: ev.Thread, Text: text}, origin}, nil
+	if !rule.notice {
+		return &Message{record.Message{
+			Thread: ev.Thread, Text: text, Key: tr.key, Mode: rule.mode, Kind: rule.kind, BasedOn: ev.Cursor,
+			Label: tr.label, Supervisor: e.run.Supervisor, DryRun: withheld != "",
+		}, origin}
 	}
-	return &Message{record.Message{
-		Thread: ev.Thread, Text: text, Key: tr.key, Mode: rule.mode, Kind: rule.kind, BasedOn: ev.Cursor,
-		Label: a.label, Supervisor: e.supervisor, DryRun: withheld != "",
-	}, origin}, nil
+	notice := &Notice{Notice: record.Notice{Thread: ev.Thread, Text: text}, Origin: origin}
+	if withheld == "" && !ev.isPresent() { // a thread that still waits is worth a second word
+		notice.Label, notice.Key = tr.label, tr.key
+	}
+	return notice
 }
 
 // Show implements [display.Shower].

@@ -78,3 +78,23 @@ func TestAReplayDoesNotFireWhatALimitDropped(t *testing.T) {
 		n.wantMessages("0s echo")
 	}
 }
+
+func TestASteerIsNotPursuedPastItsTurn(t *testing.T) {
+	n := newNight(t, echo+"mode = 'steer'")
+	n.ready()
+	n.see("agent", `"text":"done"`)
+	clear(n.journal) // refused
+	n.turn(1, "completed", "")
+	n.pass(time.Hour)
+	n.want("0s echo")
+}
+
+func TestAMessageThatPrecedesReadyIsPursued(t *testing.T) {
+	n := newNight(t, echo)
+	n.see("agent", `"text":"from a quick host"`)
+	clear(n.journal)
+	n.pass(6 * time.Second)
+	n.ready()
+	n.pass(time.Hour)
+	n.want("0s echo", "15s echo")
+}

@@ -75,8 +75,10 @@ func (t Table[T]) Change(ctx context.Context, id string, edit func(*T) (*T, erro
 	}
 	counted := t.counters(old)
 	row, err := edit(old)
-	if err != nil || row == nil {
-		return old, err
+	if err != nil {
+		return nil, err
+	} else if row == nil {
+		return old, nil
 	}
 	serial, err := t.recount(ctx, id, counted, t.counters(row))
 	if err != nil {
@@ -90,7 +92,10 @@ func (t Table[T]) Change(ctx context.Context, id string, edit func(*T) (*T, erro
 	if err := t.surface(ctx, id); err != nil {
 		return nil, err
 	}
-	return row, t.rows().Shard(id).Append(ctx, line[T]{id, serial, row})
+	if err := t.rows().Shard(id).Append(ctx, line[T]{id, serial, row}); err != nil {
+		return nil, err
+	}
+	return row, nil
 }
 
 // Put stores a row, in place of any with its id.

@@ -21,12 +21,15 @@ import (
 )
 
 // Scan hashes local files. It reads only those that have changed since the
-// snapshot that earlier returns, which it calls while it walks. It passes over
-// the folder skip, in which the snapshots themselves may lie.
+// snapshot that earlier, unless nil, returns; it calls that while it walks. It
+// passes over the folder skip, in which the snapshots themselves may lie.
 func Scan(ctx context.Context, selection Selection, skip string, earlier func() *Snapshot) (*Snapshot, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	w := &walker{Selection: selection, ctx: ctx, fail: fail, skip: skip, start: time.Now(), slots: make(chan struct{}, workers())}
+	if earlier == nil {
+		earlier = func() *Snapshot { return &Snapshot{} }
+	}
 	earlier = sync.OnceValue(earlier)
 	go earlier()
 	root := &folder{}

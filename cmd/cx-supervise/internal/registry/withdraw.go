@@ -1,29 +1,32 @@
-package main
+package registry
 
 import (
 	"context"
 	"slices"
 
+	"cx/cmd/cx-supervise/internal/post"
 	"cx/lib/address"
 	"cx/lib/appserver"
 	"cx/lib/cli"
 	"cx/lib/delivery"
 	"cx/lib/fault"
 	"cx/lib/gate"
+	"cx/lib/home"
 	"cx/lib/journal"
 	"cx/lib/record"
 )
 
-// withdrawQueued takes back what these supervisors, and those that they started,
+// WithdrawQueued takes back what these supervisors, and those that they started,
 // have waiting in Codex's queue. It could otherwise start a turn hours from now.
-func withdrawQueued(ctx context.Context, tool *cli.Tool, names []string) error {
-	courier, done := newCourier(tool)
+// It prints a receipt for each.
+func WithdrawQueued(ctx context.Context, tool *cli.Tool, names []string) error {
+	courier, done := post.NewCourier(tool.Home)
 	defer done()
-	threads, err := courier.Journal.UnsettledThreads()
+	addresses, err := courier.Journal.UnsettledThreads()
 	if err != nil {
 		return err
 	}
-	for _, thread := range threads {
+	for _, thread := range addresses {
 		unsettled, err := courier.Journal.Unsettled(ctx, thread)
 		if err != nil {
 			return err
@@ -35,7 +38,7 @@ func withdrawQueued(ctx context.Context, tool *cli.Tool, names []string) error {
 			if err := courier.Journal.LoadText(entry); err != nil {
 				return err
 			}
-			if label, _ := gate.ReadLabel(entry.Text); !inFamily(tool, label.Supervisor, names) {
+			if label, _ := gate.ReadLabel(entry.Text); !inFamily(tool.Home, label.Supervisor, names) {
 				continue
 			}
 			if err := withdraw(ctx, tool, courier, entry); err != nil {
@@ -50,12 +53,12 @@ func mayWaitInQueue(e *journal.Entry) bool {
 	return (e.Route == journal.Queue || e.Route == journal.Hook) && (e.State == record.Queued || e.State == record.Unproven)
 }
 
-func inFamily(tool *cli.Tool, name string, heads []string) bool {
+func inFamily(dir home.Dir, name string, heads []string) bool {
 	if name == "" || slices.Contains(heads, name) {
 		return name != ""
 	}
-	s, err := gate.Load(tool.Home, name)
-	return err == nil && inFamily(tool, s.Parent, heads)
+	s, err := gate.Load(dir, name)
+	return err == nil && inFamily(dir, s.Parent, heads)
 }
 
 // withdraw does nothing to a message that has left the queue.

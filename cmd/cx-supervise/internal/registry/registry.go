@@ -1,17 +1,23 @@
-package main
+// Package registry registers supervisors, and is the user's side of their off
+// switch. Package gate is the side that senders see.
+package registry
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"cx/cmd/cx-supervise/internal/paint"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/gate"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/record"
 	"cx/lib/store"
 )
@@ -22,14 +28,14 @@ const ended gate.State = "ended"
 
 var taken = fault.Kind{Code: "supervised", Exit: fault.ExitRefused}
 
-// supervisorRecord is a supervisor as the user sees it.
-type supervisorRecord struct {
+// A Record is a supervisor as the user sees it.
+type Record struct {
 	gate.Supervisor
 	Watched time.Time `json:"watched,omitzero"`
 }
 
-func describeSupervisor(dir home.Dir, s *gate.Supervisor) *supervisorRecord {
-	r := &supervisorRecord{*s, gate.Watched(dir, s.Name)}
+func describe(dir home.Dir, s *gate.Supervisor) *Record {
+	r := &Record{*s, gate.Watched(dir, s.Name)}
 	if r.Role == gate.Rules && r.State == gate.Active && len(r.Launchers) == 0 {
 		r.State = ended
 	}
@@ -37,42 +43,72 @@ func describeSupervisor(dir home.Dir, s *gate.Supervisor) *supervisorRecord {
 }
 
 // Type implements [record.Record].
-func (*supervisorRecord) Type() record.Type { return "supervisor" }
+func (*Record) Type() record.Type { return "supervisor" }
 
 // Show implements [display.Shower].
-func (r *supervisorRecord) Show(p *display.Printer) {
+func (r *Record) Show(p *display.Printer) {
 	p.Row([]string{"SUPERVISOR", "ROLE", "STATE", "THREAD", "STARTED", "WATCHED", "ABOUT"},
-		display.Cyan.Of(r.Name), display.Plain.Of(string(r.Role)), stateCell(r.State, gate.Active, gate.Paused, gate.Orphaned),
+		display.Cyan.Of(r.Name), display.Plain.Of(string(r.Role)), paint.State(r.State, gate.Active, gate.Paused, gate.Orphaned),
 		display.Plain.Of(display.ShortID(r.Thread)), display.Plain.Of(display.Ago(r.Started)),
 		display.Plain.Of(display.Ago(r.Watched)), display.Plain.Of(r.About))
 }
 
-// stateCell colours a state as good, as one that calls for a look, or as past.
-func stateCell[S ~string](state, good S, notable ...S) display.Cell {
-	switch {
-	case state == good:
-		return display.Green.Of(string(state))
-	case slices.Contains(notable, state):
-		return display.Yellow.Of(string(state))
-	}
-	return display.Dim.Of(string(state))
-}
-
-// register stores a new supervisor. If it is known already, that changes only
-// its launchers, except that stopped rules start afresh. A pause always stays.
-func register(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (*gate.Supervisor, error) {
-	lock, err := store.Lock(ctx, dir.State("supervisors", "lock"))
+// Get returns a supervisor as the user sees it.
+func Get(dir home.Dir, name string) (*Record, error) {
+	s, err := gate.Load(dir, name)
 	if err != nil {
 		return nil, err
 	}
+	return describe(dir, s), nil
+}
+
+// List returns the supervisors that have neither stopped nor ended, or all. With an
+// error, it still returns those that could be read.
+func List(dir home.Dir, all bool) (records []*Record, _ error) {
+	supervisors, err := gate.List(dir, all)
+	for _, s := range supervisors {
+		if r := describe(dir, s); all || r.State != ended {
+			records = append(records, r)
+		}
+	}
+	return records, err
+}
+
+// NewName returns a name that no supervisor has.
+func NewName(role gate.Role) string { return string(role) + "-" + ident.Random(8) }
+
+// ForRules returns the registration for a rules file, under the file's name unless another is given.
+func ForRules(file, name string) (gate.Supervisor, error) {
+	base := gate.Normal(filepath.Base(file))
+	fit := func(r rune) rune {
+		if gate.CheckName(string(r)) != nil {
+			return '-'
+		}
+		return r
+	}
+	name = cmp.Or(gate.Normal(name), strings.Map(fit, strings.TrimSuffix(base, ".toml")))
+	if parent := gate.Self(); parent != "" {
+		name = parent + "." + name // an agent's rules are not the user's
+	}
+	absolute, err := filepath.Abs(file)
+	return gate.Supervisor{Name: name, Role: gate.Rules, About: absolute, Parent: gate.Self()}, cmp.Or(err, gate.CheckName(name))
+}
+
+// Register stores a new supervisor. If it is known already, that changes only
+// its launchers, except that stopped rules start afresh. A pause always stays.
+func Register(ctx context.Context, dir home.Dir, wanted gate.Supervisor) error {
+	lock, err := store.Lock(ctx, dir.State("supervisors", "lock"))
+	if err != nil {
+		return err
+	}
 	defer lock.Close()
 	if err := makeRoom(ctx, dir, &wanted); err != nil {
-		return nil, err
+		return err
 	}
 	if err := listWithParent(ctx, dir, wanted.Parent, wanted.Name); err != nil {
-		return nil, err
+		return err
 	}
-	return gate.Change(ctx, dir, wanted.Name, func(s *gate.Supervisor) error {
+	_, err = gate.Change(ctx, dir, wanted.Name, func(s *gate.Supervisor) error {
 		switch {
 		case s.State != "" && (s.Role != wanted.Role || s.Thread != wanted.Thread):
 			return taken.Errorf("the name %s belongs to another supervisor; choose a new one", s.Name)
@@ -90,6 +126,7 @@ func register(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (*gate.
 		}
 		return nil
 	})
+	return err
 }
 
 // listWithParent lists a child with its parent, if it has one, and if that may still act.
@@ -115,17 +152,14 @@ func makeRoom(ctx context.Context, dir home.Dir, wanted *gate.Supervisor) error 
 	if wanted.Role != gate.Agent {
 		return nil
 	}
-	others, err := gate.List(dir, false)
-	if err != nil {
-		return err
-	}
+	others, _ := gate.List(dir, false) // one that cannot be read cannot send
 	for _, other := range others {
 		if other.Thread != wanted.Thread || other.Name == wanted.Name {
 			continue
 		} else if other.State != gate.Orphaned {
 			return taken.Errorf("thread %s already has the supervisor %s; end that with cx-supervise stop %[2]s", other.Thread, other.Name)
 		}
-		if _, err := stopFamily(ctx, dir, other.Name); err != nil {
+		if _, err := Stop(ctx, dir, other.Name); err != nil {
 			return err
 		}
 	}
@@ -135,7 +169,8 @@ func makeRoom(ctx context.Context, dir home.Dir, wanted *gate.Supervisor) error 
 // livingLaunchers returns the launchers that are alive, and removes the files of the others.
 func livingLaunchers(dir home.Dir, s *gate.Supervisor) []int {
 	return slices.DeleteFunc(s.Launchers, func(pid int) bool {
-		dead := !gate.Alive(dir, s.Name, pid)
+		alive, err := store.Held(gate.LauncherPath(dir, s.Name, pid))
+		dead := !alive && err == nil
 		if dead {
 			_ = os.Remove(gate.LauncherPath(dir, s.Name, pid)) // a file that nobody locks means nothing
 		}
@@ -143,22 +178,22 @@ func livingLaunchers(dir home.Dir, s *gate.Supervisor) []int {
 	})
 }
 
-// attachLauncher registers a supervisor with this process as its launcher, until leave is called.
-func attachLauncher(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (leave func() error, err error) {
+// Attach registers a supervisor with this process as its launcher, until leave is called.
+func Attach(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (leave func() error, err error) {
 	pid := os.Getpid()
 	lock, err := store.Lock(ctx, gate.LauncherPath(dir, wanted.Name, pid))
 	if err != nil {
 		return nil, err
 	}
 	wanted.Launchers = []int{pid}
-	if _, err := register(ctx, dir, wanted); err != nil {
+	if err := Register(ctx, dir, wanted); err != nil {
 		return nil, errors.Join(err, store.Discard(lock))
 	}
 	return func() error {
 		ctx := context.WithoutCancel(ctx)
 		var stopErr error
 		if wanted.Role != gate.Rules {
-			_, stopErr = stopFamily(ctx, dir, wanted.Name)
+			_, stopErr = Stop(ctx, dir, wanted.Name)
 		}
 		_, err := gate.Change(ctx, dir, wanted.Name, func(s *gate.Supervisor) error {
 			s.Launchers = slices.DeleteFunc(livingLaunchers(dir, s), func(other int) bool { return other == pid })
@@ -166,38 +201,4 @@ func attachLauncher(ctx context.Context, dir home.Dir, wanted gate.Supervisor) (
 		})
 		return errors.Join(stopErr, err, store.Discard(lock))
 	}, nil
-}
-
-// stopFamily stops a supervisor and all that it started, and returns them once
-// none has anything in flight.
-func stopFamily(ctx context.Context, dir home.Dir, name string) (family []*gate.Supervisor, err error) {
-	stop := func(s *gate.Supervisor) error {
-		if s.State == "" {
-			return gate.Unregistered
-		}
-		s.State, s.Launchers = gate.Stopped, livingLaunchers(dir, s)
-		return nil
-	}
-	// This entry alone stops them all. Those of the others only keep them from lists.
-	if _, err := gate.Change(ctx, dir, name, stop); errors.Is(err, gate.Unregistered) {
-		return nil, nil // a child whose launcher died before it was registered
-	} else if err != nil {
-		return nil, err
-	}
-	if err := gate.Drain(ctx, dir, name); err != nil {
-		return nil, err
-	}
-	head, err := gate.Load(dir, name) // now with every thread that it made
-	if err != nil {
-		return nil, err
-	}
-	family = append(family, head)
-	for _, child := range head.Children {
-		more, err := stopFamily(ctx, dir, child)
-		if err != nil {
-			return nil, err
-		}
-		family = append(family, more...)
-	}
-	return family, nil
 }

@@ -1,4 +1,4 @@
-package main
+package launch
 
 import (
 	"context"
@@ -36,7 +36,7 @@ func pin(ctx context.Context, dir home.Dir) (string, error) {
 	}
 	saved := dir.State("bin", filepath.Base(cli.Version)+"-"+wanted[:12])
 	if _, err := os.Stat(saved); errors.Is(err, fs.ErrNotExist) {
-		if err := saveCopy(from, saved, present); err != nil {
+		if err := saveCopy(ctx, from, saved, present); err != nil {
 			return "", err
 		}
 	}
@@ -47,15 +47,15 @@ func pin(ctx context.Context, dir home.Dir) (string, error) {
 }
 
 func digestOf(ctx context.Context, folder string, names []string) (string, error) {
-	snapshot, err := tree.Scan(ctx, tree.Selection{Cwd: folder, Paths: names}, "", nothingKnown)
+	snapshot, err := tree.Scan(ctx, tree.Selection{Cwd: folder, Paths: names}, "", nil)
 	if err != nil {
 		return "", err
 	}
 	return snapshot.Digest, nil
 }
 
-func saveCopy(from, to string, names []string) error {
-	lock, err := store.Lock(context.Background(), filepath.Join(filepath.Dir(to), "lock"))
+func saveCopy(ctx context.Context, from, to string, names []string) error {
+	lock, err := store.Lock(ctx, filepath.Join(filepath.Dir(to), "lock"))
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,6 @@
-package main
+// Package child runs a command as a shell would: with the terminal, the signals
+// and an exit status.
+package child
 
 import (
 	"context"
@@ -12,23 +14,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ownsSignals marks a command that passes signals on to its child.
-type ownsSignals struct{}
-
-// OwnsSignals implements [cli.SignalOwner].
-func (ownsSignals) OwnsSignals() {}
-
-// newChild returns a command with this process's input and output.
-func newChild(argv []string) *exec.Cmd {
+// New returns a command with this process's input and output.
+func New(argv []string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return cmd
 }
 
-// runChild runs a command, passes signals on to it, and returns its exit status
+// Run runs a command, passes signals on to it, and returns its exit status
 // as a shell would. When ctx ends, the command is ended too, and the error is
 // the cause.
-func runChild(ctx context.Context, cmd *exec.Cmd) (status int, err error) {
+func Run(ctx context.Context, cmd *exec.Cmd) (status int, err error) {
 	const grace = 2 * time.Second
 	// In a group of its own, the command can be ended with all that it started,
 	// but it could not read the terminal.

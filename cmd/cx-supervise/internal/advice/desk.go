@@ -1,0 +1,100 @@
+// Package advice keeps what supervisors have told a thread.
+//
+// An [Instruction] is a message whose standing is tracked. A [Finding] is a
+// concern, of which each revision is raised by one instruction. Both are stored
+// with a key before the message leaves, and count only once the journal holds it.
+package advice
+
+import (
+	"context"
+	"iter"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"cx/cmd/cx-supervise/internal/checkpoint"
+	"cx/cmd/cx-supervise/internal/evidence"
+	"cx/cmd/cx-supervise/internal/table"
+	"cx/cmd/cx-supervise/internal/threads"
+	"cx/lib/address"
+	"cx/lib/home"
+	"cx/lib/store"
+)
+
+// A Desk holds the findings and instructions of one thread.
+type Desk struct {
+	thread       address.Address
+	home         home.Dir
+	lockPath     string
+	findings     table.Table[Finding]
+	instructions table.Table[Instruction]
+}
+
+// Open returns the desk of the thread that an argument names.
+func Open(ctx context.Context, dir home.Dir, arg string) (*Desk, error) {
+	thread, err := threads.Resolve(ctx, dir, arg)
+	if err != nil {
+		return nil, err
+	}
+	folder := dir.State("advice", url.PathEscape(thread.String()))
+	return &Desk{
+		thread: thread, home: dir, lockPath: filepath.Join(folder, "lock"),
+		findings:     table.Table[Finding]{Dir: filepath.Join(folder, "findings"), Tally: (*Finding).counters},
+		instructions: table.Table[Instruction]{Dir: filepath.Join(folder, "instructions")},
+	}, nil
+}
+
+// alone does work while no other process changes the thread's advice. So what
+// work has checked still holds when its message leaves.
+func alone[T any](ctx context.Context, d *Desk, work func() (*T, error)) (*T, error) {
+	lock, err := store.Lock(ctx, d.lockPath)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	return work()
+}
+
+// Grounds name what a claim rests on.
+type Grounds struct {
+	Evidence   []string
+	Checkpoint string
+}
+
+func (d *Desk) weigh(ctx context.Context, g Grounds) ([]evidence.Item, *checkpoint.Proof, error) {
+	proof, err := checkpoint.Prove(ctx, d.home, d.thread, g.Checkpoint)
+	if err != nil {
+		return nil, nil, err
+	}
+	items, err := evidence.Gather(ctx, d.home, d.thread.Host, g.Evidence)
+	return items, proof, err
+}
+
+// inBatches yields what refine makes of rows. It is given several at once, since
+// one look at a history serves all their messages.
+func inBatches[T any](rows iter.Seq2[*T, error], refine func([]*T) ([]*T, error)) iter.Seq2[*T, error] {
+	const size = 21 // a list's usual page, and one to tell whether there are more
+	return func(yield func(*T, error) bool) {
+		var batch []*T
+		flush := func() bool {
+			refined, err := refine(batch)
+			if batch = nil; err != nil {
+				yield(nil, err)
+				return false
+			}
+			return !slices.ContainsFunc(refined, func(row *T) bool { return !yield(row, nil) })
+		}
+		for row, err := range rows {
+			if err != nil {
+				yield(nil, err)
+				return
+			} else if batch = append(batch, row); len(batch) == size && !flush() {
+				return
+			}
+		}
+		flush()
+	}
+}
+
+func now() time.Time { return time.Now().UTC() }

@@ -1,0 +1,224 @@
+package advice
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"cx/cmd/cx-supervise/internal/checkpoint"
+	"cx/cmd/cx-supervise/internal/evidence"
+	"cx/cmd/cx-supervise/internal/paint"
+	"cx/cmd/cx-supervise/internal/post"
+	"cx/cmd/cx-supervise/internal/tidy"
+	"cx/lib/display"
+	"cx/lib/fault"
+	"cx/lib/journal"
+	"cx/lib/record"
+)
+
+var notReplaceable = fault.Kind{Code: "not_replaceable", Exit: fault.ExitRefused}
+
+type standing string
+
+const (
+	stands     standing = "active"
+	inDoubt    standing = "pending" // whether it arrived is unknown
+	neverSent  standing = "not_sent"
+	lapsed     standing = "expired"
+	superseded standing = "superseded"
+	retracted  standing = "retracted"
+	withdrawal standing = "withdrawal" // the message that retracts another
+)
+
+// The responses that an instruction can be marked with.
+const (
+	acknowledged = "acknowledged"
+	applied      = "applied"
+	dismissed    = "dismissed"
+)
+
+// An Instruction is a message with what was said about it. Its state and its
+// state of delivery are never stored: they follow from the journal.
+type Instruction struct {
+	Key        string            `json:"key"`
+	Thread     string            `json:"thread"`
+	State      standing          `json:"state,omitempty"`
+	Delivery   record.Delivery   `json:"delivery,omitempty"`
+	Text       string            `json:"text"`
+	Kind       string            `json:"kind,omitempty"`
+	Supervisor string            `json:"supervisor,omitempty"`
+	Finding    string            `json:"finding,omitempty"`
+	Evidence   []evidence.Item   `json:"evidence,omitempty"`
+	Proof      *checkpoint.Proof `json:"proof,omitempty"`
+	Expires    time.Time         `json:"expires,omitzero"`
+	Replaces   string            `json:"replaces,omitempty"`
+	Retracts   bool              `json:"retracts,omitempty"`    // it only withdraws what it replaces
+	ReplacedBy string            `json:"replaced_by,omitempty"` // counts once that message is accepted
+	Response   *response         `json:"response,omitempty"`
+	Time       time.Time         `json:"time"`
+}
+
+// A response is what the thread made of an instruction, in the word of whoever marked it.
+type response struct {
+	Mark     string            `json:"mark"`
+	Note     string            `json:"note,omitempty"`
+	Evidence []evidence.Item   `json:"evidence,omitempty"`
+	Proof    *checkpoint.Proof `json:"proof,omitempty"`
+	Time     time.Time         `json:"time"`
+}
+
+func (r *response) mark() string {
+	if r == nil {
+		return ""
+	}
+	return r.Mark
+}
+
+// Type implements [record.Record].
+func (*Instruction) Type() record.Type { return "instruction" }
+
+// Show implements [display.Shower].
+func (i *Instruction) Show(p *display.Printer) {
+	p.Row([]string{"KEY", "STATE", "DELIVERY", "RESPONSE", "TIME", "TEXT"},
+		display.Cyan.Of(i.Key), paint.State(i.State, stands, inDoubt, neverSent), display.Plain.Of(string(i.Delivery)),
+		display.Plain.Of(i.Response.mark()), display.Plain.Of(display.Ago(i.Time)), display.Plain.Of(record.Preview(i.Text)))
+}
+
+// instruction returns the instruction with a key. Any message that cx-send gave
+// to the thread can be taken as one.
+func (d *Desk) instruction(key string) (*Instruction, error) {
+	if i, err := d.instructions.Get(key); i != nil || err != nil {
+		return i, err
+	}
+	entry, err := journal.Open(d.home).Get(key)
+	if err != nil {
+		return nil, err
+	} else if entry == nil || entry.Thread != d.thread.String() {
+		return nil, fault.NotFound.Errorf("the thread has no message with the key %q; cx-supervise instruction list shows the keys", key)
+	}
+	return &Instruction{Key: key, Thread: entry.Thread, Text: entry.Preview, Time: entry.Created}, nil
+}
+
+// assess works out how instructions stand.
+func (d *Desk) assess(ctx context.Context, all ...*Instruction) error {
+	var keys []string
+	for _, i := range all {
+		keys = append(keys, i.Key, i.ReplacedBy)
+	}
+	entries, err := post.Trace(ctx, d.home, keys...)
+	if err != nil {
+		return err
+	}
+	for _, i := range all {
+		if entries.Lost(i.ReplacedBy) {
+			i.ReplacedBy = ""
+		}
+		i.Delivery = entries.State(i.Key)
+		if i.State, err = d.standingOf(i, entries); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Desk) standingOf(i *Instruction, entries post.Deliveries) (standing, error) {
+	switch {
+	case entries.Lost(i.Key):
+		return neverSent, nil
+	case i.Delivery == record.Unproven:
+		return inDoubt, nil
+	case i.Retracts:
+		return withdrawal, nil
+	case i.ReplacedBy != "" && entries[i.ReplacedBy].State != record.Unproven:
+		successor, err := d.instructions.Get(i.ReplacedBy)
+		if successor != nil && successor.Retracts {
+			return retracted, nil
+		}
+		return superseded, err
+	case i.overdue():
+		return lapsed, nil
+	}
+	return stands, nil
+}
+
+func (i *Instruction) overdue() bool { return !i.Expires.IsZero() && !now().Before(i.Expires) }
+
+// over reports whether an instruction will never stand again, by the journal as it is.
+func (d *Desk) over(i *Instruction) (bool, error) {
+	if over := i.overdue() || i.Retracts || i.Response.mark() == dismissed; over || i.ReplacedBy == "" {
+		return over, nil
+	}
+	successor, err := journal.Open(d.home).Get(i.ReplacedBy)
+	return successor != nil && successor.Arrived(), err
+}
+
+func (d *Desk) putInstruction(ctx context.Context, i Instruction) error {
+	i.State, i.Delivery = "", ""
+	return d.instructions.Put(ctx, i.Key, &i)
+}
+
+// Instructions yields those that stand or may stand, or all.
+func (d *Desk) Instructions(ctx context.Context, all bool) iter.Seq2[*Instruction, error] {
+	rows := d.instructions.All()
+	if !all {
+		rows = d.instructions.Open(ctx, d.over)
+	}
+	return inBatches(rows, func(batch []*Instruction) ([]*Instruction, error) {
+		err := d.assess(ctx, batch...)
+		return slices.DeleteFunc(batch, func(i *Instruction) bool { return !all && i.State != stands && i.State != inDoubt }), err
+	})
+}
+
+// editInstruction stores what edit makes of an instruction.
+func (d *Desk) editInstruction(ctx context.Context, key string, edit func(*Instruction) error) (*Instruction, error) {
+	return alone(ctx, d, func() (*Instruction, error) {
+		i, err := d.instruction(strings.TrimSpace(key))
+		if err != nil {
+			return nil, err
+		}
+		if err := edit(i); err != nil {
+			return nil, err
+		}
+		if err := d.putInstruction(ctx, *i); err != nil {
+			return nil, err
+		}
+		if err := d.assess(ctx, i); err != nil {
+			return nil, err
+		}
+		return i, nil
+	})
+}
+
+// Expire takes an instruction off the list, without telling the thread.
+func (d *Desk) Expire(ctx context.Context, key string) (*Instruction, error) {
+	return d.editInstruction(ctx, key, func(i *Instruction) error {
+		if !i.overdue() {
+			i.Expires = now()
+		}
+		return nil
+	})
+}
+
+// Mark notes what the thread made of an instruction.
+func (d *Desk) Mark(ctx context.Context, key, mark, note string, grounds Grounds) (*Instruction, error) {
+	mark, err := record.ParseWord("mark", mark, []string{acknowledged, applied, dismissed})
+	if err := cmp.Or(err, tidy.Optional("--note", &note, tidy.LongestNote)); err != nil {
+		return nil, err
+	} else if mark == applied && len(grounds.Evidence) == 0 && grounds.Checkpoint == "" {
+		return nil, fault.Usage.Errorf("to mark advice as applied, show it with --evidence or --checkpoint")
+	}
+	return d.editInstruction(ctx, key, func(i *Instruction) error {
+		entries, err := post.Trace(ctx, d.home, i.Key)
+		if err != nil {
+			return err
+		} else if mark != dismissed && !entries.Arrived(i.Key) {
+			return fault.Refused.Errorf("message %s is %s, so the thread cannot have %s it", i.Key, entries.State(i.Key), mark)
+		}
+		i.Response = &response{Mark: mark, Note: note, Time: now()}
+		i.Response.Evidence, i.Response.Proof, err = d.weigh(ctx, grounds)
+		return err
+	})
+}

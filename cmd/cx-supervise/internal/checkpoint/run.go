@@ -1,0 +1,161 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"cx/cmd/cx-supervise/internal/child"
+	"cx/cmd/cx-supervise/internal/site"
+	"cx/cmd/cx-supervise/internal/tidy"
+	"cx/cmd/cx-supervise/internal/tree"
+	"cx/lib/address"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/record"
+	"cx/lib/store"
+	"cx/lib/tail"
+)
+
+// A Plan names a checkpoint and chooses its files. With neither paths nor
+// patterns it keeps the last choice.
+type Plan struct {
+	Name           string
+	Where          site.Choice
+	Paths, Exclude []string
+}
+
+// define returns a new checkpoint, and the one that it replaces, if any.
+func (p Plan) define(ctx context.Context, dir home.Dir) (c, old *Checkpoint, err error) {
+	if err := tidy.Name("a checkpoint's name", &p.Name); err != nil {
+		return nil, nil, err
+	}
+	s, err := p.Where.Exact(ctx, dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	c = &Checkpoint{ID: idOf(s, p.Name), Name: p.Name, Host: s.Host, State: captured, Time: time.Now().UTC()}
+	if old, err = checkpoints(dir).Get(c.ID); err != nil {
+		return nil, nil, err
+	}
+	c.Selection = tree.Selection{Cwd: s.Cwd, Paths: p.Paths, Exclude: p.Exclude}
+	if old != nil && len(p.Paths)+len(p.Exclude) == 0 {
+		c.Selection = old.Selection
+	}
+	c.Selection, err = c.Clean()
+	return c, old, err
+}
+
+// hash makes the checkpoint one of the files as they are now. If they were
+// captured before, they must not have changed since.
+func (c *Checkpoint) hash(ctx context.Context, dir home.Dir, old *Checkpoint) (*tree.Snapshot, error) {
+	current, saved, err := c.look(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if old != nil && old.State == captured {
+		if old.compare(current, saved); old.State == stale {
+			return nil, Invalid.Errorf("since checkpoint %s was captured, %s; capture it again", c.Name, old.Reason)
+		}
+	}
+	if current.Count == 0 {
+		return nil, fault.BadInput.Errorf("no file in %s is selected, so a checkpoint would prove nothing", c.Cwd)
+	}
+	c.Digest, c.Files = current.Digest, current.Count
+	c.remember(dir, current, saved)
+	return current, nil
+}
+
+// Capture hashes the files, for a later run.
+func (p Plan) Capture(ctx context.Context, dir home.Dir) (*Checkpoint, error) {
+	c, _, err := p.define(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.hash(ctx, dir, nil); err != nil {
+		return nil, err
+	}
+	if err := c.save(ctx, dir); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Run hashes the files, runs a command with its output on stderr, and looks at the
+// files again. If the checkpoint is stored but not valid, it returns that with the reason.
+func (p Plan) Run(ctx context.Context, dir home.Dir, argv []string, timeout time.Duration) (*Checkpoint, error) {
+	c, old, err := p.define(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	before, err := c.hash(ctx, dir, old)
+	if err != nil {
+		return nil, err
+	}
+	// Stored first, so that an earlier pass cannot outlive a run that is killed.
+	c.State, c.Command = unfinished, record.CommandLine(argv)
+	if err := errors.Join(c.save(ctx, dir), os.RemoveAll(c.file(dir, "output"))); err != nil {
+		return nil, err
+	}
+	output := &tail.Writer{Keep: 32 << 10}
+	failure := c.execute(ctx, dir, argv, timeout, io.MultiWriter(output, os.Stderr))
+	if failure == nil {
+		failure = c.conclude(ctx, dir, before)
+	}
+	if failure != nil && c.Reason == "" {
+		c.Reason = failure.Error()
+	}
+	if err := errors.Join(store.WriteFile(c.file(dir, "output"), []byte(output.String())), c.save(ctx, dir)); err != nil {
+		return nil, err
+	}
+	if c.State == passed {
+		c.State = valid
+	}
+	return c, failure
+}
+
+// execute runs the command, and returns an error unless it exits with 0.
+func (c *Checkpoint) execute(ctx context.Context, dir home.Dir, argv []string, timeout time.Duration, output io.Writer) (err error) {
+	var status int
+	if c.Host == address.Local {
+		ctx, cancel := cli.WithTimeout(ctx, timeout)
+		defer cancel()
+		cmd := child.New(argv)
+		cmd.Dir, cmd.Stdout, cmd.Stderr = c.Cwd, output, output
+		status, err = child.Run(ctx, cmd)
+	} else {
+		status, err = site.Site{Host: c.Host, Cwd: c.Cwd}.RunRemotely(ctx, dir, argv, timeout, output)
+	}
+	if err == nil {
+		c.Exit = &status
+	}
+	if status != 0 {
+		err = fault.Failed.Errorf("the command exited with status %d", status)
+	}
+	if err != nil && !errors.Is(err, fault.Unknown) {
+		c.State = failed
+	}
+	return err
+}
+
+// conclude passes the checkpoint if no file was written while its command ran.
+func (c *Checkpoint) conclude(ctx context.Context, dir home.Dir, before *tree.Snapshot) error {
+	const reason = "files were written while the command ran"
+	after, err := site.Scan(ctx, dir, c.Host, c.Selection, func() *tree.Snapshot { return before })
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		c.spoil(err.Error(), nil)
+	case err != nil:
+		return err
+	case after.Digest != before.Digest || after.Stamps != before.Stamps:
+		c.spoil(reason, after.Differences(before, true))
+	default:
+		c.State = passed
+		return nil
+	}
+	return Invalid.Errorf("%s; if the command itself writes them, leave them out with --exclude", c.Reason)
+}

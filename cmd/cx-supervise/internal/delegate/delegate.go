@@ -1,0 +1,170 @@
+// Package delegate gives tasks to threads, and reads their outcomes from the
+// journal. Package task binds them to their origins.
+package delegate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"strings"
+	"time"
+
+	"cx/cmd/cx-supervise/internal/post"
+	"cx/lib/address"
+	"cx/lib/cli"
+	"cx/lib/delivery"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/task"
+)
+
+// Start binds a task, and then sends its message. It may return both the task and an error.
+func Start(ctx context.Context, dir home.Dir, origin, id string, m record.Message) (*task.Task, error) {
+	id = cmp.Or(id, task.NewID())
+	m.Key = "task:" + id
+	if err := journal.CheckKey(m.Key); err != nil {
+		return nil, err
+	}
+	t, _, err := task.Open(dir).Bind(ctx, task.Task{ID: id, Origin: origin, Key: m.Key, Thread: m.Thread, Title: record.Preview(cmp.Or(m.Name, m.Text))})
+	if err != nil {
+		return nil, err
+	} else if t.Key != m.Key {
+		return nil, fault.KeyInUse.Errorf("task %s was bound for other work; choose another --id", id)
+	}
+	receipt, failure := post.Send(ctx, dir, &m)
+	if receipt == nil || errors.Is(failure, fault.KeyInUse) {
+		return nil, failure
+	}
+	applyReceipt(t, receipt)
+	return t, failure
+}
+
+// applyReceipt gives a task the state that its message's receipt proves.
+func applyReceipt(t *task.Task, r *record.Receipt) {
+	t.Thread, t.Result, t.Error = cmp.Or(r.Thread, t.Thread), r.Answer, ""
+	switch {
+	case r.State == record.NotSent || r.State == record.Dropped:
+		t.State, t.Error = task.Failed, strings.TrimSuffix("the request did not arrive, and the same id sends it again: "+r.Reason, ": ")
+	case r.State == record.Unproven:
+		t.State, t.Error = task.Unknown, r.Reason
+	case r.Outcome == journal.Crashed:
+		t.State, t.Error = task.Unknown, "its turn never ended, because Codex crashed or was closed"
+	case r.State == record.Delivered:
+		t.State = task.Running
+	case r.State != record.Answered:
+		t.State = task.Accepted
+	case r.Outcome == record.TurnFailed:
+		t.State, t.Error = task.Failed, r.Reason
+	case r.Outcome == record.TurnInterrupted:
+		t.State = task.Cancelled
+	default:
+		t.State = task.Done
+	}
+}
+
+// refresh follows the message of a task that has one and no stored outcome.
+func refresh(ctx context.Context, courier *delivery.Courier, t *task.Task) error {
+	if t.Key == "" || t.State.Finished() {
+		return nil
+	}
+	entry, err := courier.Journal.Get(t.Key)
+	if entry == nil {
+		applyReceipt(t, &record.Receipt{State: record.NotSent})
+		return err
+	}
+	if !entry.Settled() && entry.Route != journal.Inbox {
+		if err := courier.Refresh(ctx, entry); err != nil {
+			return err
+		}
+	}
+	err = courier.Journal.LoadAnswers(entry)
+	applyReceipt(t, entry.Receipt())
+	return err
+}
+
+// Fetch returns a task to its origin, as it stands or, if asked to wait, once it is
+// no longer under way. If the wait ends first, it returns both the task and why.
+func Fetch(ctx context.Context, dir home.Dir, origin, id string, wait bool, timeout time.Duration) (*task.Task, error) {
+	courier, done := post.NewCourier(dir)
+	defer done()
+	waiting, cancel := cli.WithTimeout(ctx, timeout)
+	defer cancel()
+	var stirs <-chan struct{}
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		t, err := task.Open(dir).Get(origin, id)
+		if err == nil {
+			err = refresh(ctx, courier, t)
+		}
+		if err != nil {
+			return nil, err
+		} else if !wait || t.State != task.Accepted && t.State != task.Running {
+			return t, markFetched(ctx, dir, t)
+		}
+		if thread, err := address.Parse(dir, t.Thread); err == nil && t.Key != "" && stirs == nil {
+			stirs = courier.Stirs(waiting, thread)
+		}
+		select {
+		case <-stirs:
+		case <-time.After(pause):
+		case <-waiting.Done():
+			return t, context.Cause(waiting)
+		}
+	}
+}
+
+// markFetched notes that a task's origin has seen the outcome, if there is one.
+func markFetched(ctx context.Context, dir home.Dir, t *task.Task) error {
+	if t.Fetched || !t.State.Finished() {
+		return nil
+	}
+	t.Fetched = true
+	_, err := task.Open(dir).Update(ctx, t.ID, func(stored *task.Task) error {
+		stored.Fetched = true
+		return nil
+	})
+	return err
+}
+
+// List yields the tasks of an origin, newest first and without their results. One
+// whose message cannot be followed is unknown, and trouble is told why.
+func List(ctx context.Context, dir home.Dir, origin string, trouble func(thread string, err error)) iter.Seq2[*task.Task, error] {
+	return func(yield func(*task.Task, error) bool) {
+		courier, done := post.NewCourier(dir)
+		defer done()
+		for t, err := range task.Open(dir).List(origin) {
+			if err == nil {
+				if err := refresh(ctx, courier, t); err != nil {
+					t.State, t.Error = task.Unknown, err.Error()
+					trouble(t.Thread, err)
+				}
+				t.Result = ""
+			}
+			if !yield(t, err) {
+				return
+			}
+		}
+	}
+}
+
+// Finish stores the outcome of a task that has no message. It returns no more than
+// the caller gave, who need not be the origin.
+func Finish(ctx context.Context, dir home.Dir, id string, state task.State, text string) (*task.Task, error) {
+	outcome := &task.Task{ID: id, State: state, Error: text}
+	if state == task.Done {
+		outcome.Result, outcome.Error = text, ""
+	}
+	_, err := task.Open(dir).Update(ctx, id, func(t *task.Task) error {
+		if t.Key != "" || t.State.Finished() && (t.State != state || t.Result != outcome.Result || t.Error != outcome.Error) {
+			return fault.Refused.Errorf("task %s has another outcome, or gets it from its thread", t.ID)
+		}
+		t.State, t.Result, t.Error = state, outcome.Result, outcome.Error
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return outcome, nil
+}

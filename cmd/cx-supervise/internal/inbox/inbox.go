@@ -1,0 +1,97 @@
+// Package inbox is the reader's side of the messages that cx holds for a thread.
+// Package journal stores them.
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"cx/cmd/cx-supervise/internal/paint"
+	"cx/cmd/cx-supervise/internal/threads"
+	"cx/lib/display"
+	"cx/lib/home"
+	"cx/lib/journal"
+	"cx/lib/notify"
+	"cx/lib/record"
+)
+
+// A Letter is a message in an inbox.
+type Letter struct {
+	Key    string          `json:"key"`
+	Thread string          `json:"thread"`
+	State  record.Delivery `json:"state"`
+	Text   string          `json:"text"`
+	Time   time.Time       `json:"time"`
+}
+
+// Type implements [record.Record].
+func (*Letter) Type() record.Type { return "inbox" }
+
+// Show implements [display.Shower].
+func (l *Letter) Show(p *display.Printer) {
+	p.Line(display.Dim.Of(display.Clock(l.Time)), display.Cyan.Of(l.Key), paint.State(l.State, record.Queued))
+	p.Block("  ", display.Plain, l.Text)
+}
+
+func lettersOf(entries iter.Seq2[*journal.Entry, error]) iter.Seq2[*Letter, error] {
+	return func(yield func(*Letter, error) bool) {
+		for e, err := range entries {
+			if err != nil {
+				yield(nil, err)
+				return
+			} else if !yield(&Letter{e.Key, e.Thread, e.State, e.Text, e.Sent}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// An Inbox belongs to one thread.
+type Inbox struct {
+	journal journal.Journal
+	thread  string
+}
+
+// Open returns the inbox of the thread that an argument names, by default self.
+func Open(ctx context.Context, dir home.Dir, arg string) (Inbox, error) {
+	thread, err := threads.Resolve(ctx, dir, cmp.Or(arg, "self"))
+	return Inbox{journal.Open(dir), thread.String()}, err
+}
+
+// Unsettled yields the letters that are not acknowledged, oldest first.
+func (in Inbox) Unsettled(ctx context.Context) iter.Seq2[*Letter, error] {
+	return lettersOf(in.journal.Inbox(ctx, in.thread))
+}
+
+// Untaken yields the letters that no reader has taken, oldest first.
+func (in Inbox) Untaken(ctx context.Context) iter.Seq2[*Letter, error] {
+	return lettersOf(in.journal.Untaken(ctx, in.thread))
+}
+
+// Take marks a letter as delivered, and reports whether this reader was the first.
+// One that a killed reader took stays unsettled until it is acknowledged.
+func (in Inbox) Take(ctx context.Context, l *Letter) (bool, error) {
+	_, first, err := in.journal.Take(ctx, l.Key)
+	l.State = record.Delivered
+	return first, err
+}
+
+// Await calls look now and after each change to the journal, until it has found something.
+func (in Inbox) Await(ctx context.Context, look func() (found bool, err error)) error {
+	changes, err := notify.Changes(ctx, in.journal.FeedPath())
+	if err != nil {
+		return err
+	}
+	for {
+		if found, err := look(); found || err != nil {
+			return err
+		}
+		select {
+		case <-changes:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

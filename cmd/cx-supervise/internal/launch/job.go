@@ -1,0 +1,84 @@
+// Package launch makes an agent a supervisor: it writes the prompt, and runs the
+// agent with it under a registration.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cx/cmd/cx-supervise/internal/post"
+	"cx/cmd/cx-supervise/internal/registry"
+	"cx/cmd/cx-supervise/internal/threads"
+	"cx/cmd/cx-supervise/internal/tidy"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/home"
+	"cx/lib/record"
+)
+
+const defaultPolicy = "Speak up only for what would cost the user real time: work that drifts from what they asked, " +
+	"a responsibility put in the wrong place, more machinery than the job needs, a loop that gets nowhere, or a claim of success with no proof."
+
+// longestBrief keeps the prompt within what one argument may hold.
+const longestBrief = 30000
+
+// Options are what the user allows an agent.
+type Options struct {
+	Approves bool // to answer approvals and questions
+	UsePath  bool // to use the cx on PATH, not a saved copy
+}
+
+// A Job is what an agent is asked to do.
+type Job struct {
+	Options
+	name     string
+	role     gate.Role
+	thread   string // for an agent
+	where    string // for a lead: the flag that places its threads
+	text     string // the policy or the goal
+	binaries string // the saved copy, if any
+}
+
+func newJob(role gate.Role, what, text string, options Options) (*Job, error) {
+	j := &Job{Options: options, name: registry.NewName(role), role: role, text: text}
+	if strings.TrimSpace(text) == "-" {
+		return nil, fault.Usage.Errorf(`%s is not read from stdin; give a file as "$(cat FILE)"`, what)
+	}
+	return j, tidy.Required(what, &j.text, longestBrief)
+}
+
+// Supervise returns the job of watching over one thread.
+func Supervise(ctx context.Context, dir home.Dir, thread, policy string, options Options) (*Job, error) {
+	j, err := newJob(gate.Agent, "the policy", cmp.Or(strings.TrimSpace(policy), defaultPolicy), options)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := threads.Resolve(ctx, dir, thread)
+	j.thread = resolved.String()
+	return j, err
+}
+
+// Lead returns the job of reaching a goal with new threads, in a project or else a folder.
+func Lead(ctx context.Context, dir home.Dir, goal, project, cwd string, options Options) (*Job, error) {
+	j, err := newJob(gate.Lead, "the goal", goal, options)
+	switch {
+	case err != nil:
+		return nil, err
+	case project != "" && cwd != "":
+		return nil, fault.Usage.Errorf("give --project or --cwd, not both")
+	case project != "":
+		// A wrong name should fail now, and not when the agent has made its plan.
+		j.where = "--project " + record.ShellWord(project)
+		_, err := post.Send(ctx, dir, &record.Message{New: true, Text: j.text, DryRun: true, NewThread: record.NewThread{Project: project}})
+		return j, err
+	}
+	folder, err := filepath.Abs(cwd)
+	if err == nil {
+		_, err = os.Stat(folder + "/")
+	}
+	j.where = "--cwd " + record.ShellWord(folder)
+	return j, err
+}

@@ -1,0 +1,45 @@
+package launch
+
+import (
+	"context"
+	_ "embed"
+	"strings"
+
+	"cx/lib/gate"
+	"cx/lib/home"
+	"cx/lib/record"
+)
+
+var (
+	//go:embed prompts/agent.txt
+	agentPrompt string
+	//go:embed prompts/lead.txt
+	leadPrompt string
+	//go:embed prompts/common.txt
+	commonPrompt string
+)
+
+// Prompt returns the job's prompt. It saves a copy of cx for the agent, unless that is to use PATH.
+func (j *Job) Prompt(ctx context.Context, dir home.Dir) (_ string, err error) {
+	export := "export CODEX_HOME=" + record.ShellWord(string(dir)) + " " + gate.Variable + "=" + j.name
+	if !j.UsePath {
+		if j.binaries, err = pin(ctx, dir); err != nil {
+			return "", err
+		}
+		export += " PATH=" + record.ShellWord(j.binaries) + `:"$PATH"`
+	}
+	text, registerFlags := agentPrompt, ""
+	approvals := "Never answer an approval or a question: tell the user that one waits."
+	if j.role == gate.Lead {
+		text = leadPrompt
+	}
+	if j.Approves {
+		registerFlags = " --allow-approvals"
+		approvals = "The user lets you answer approvals with cx-send --approve ID or --deny ID, and questions with --reply ID TEXT. When in doubt, leave it to them."
+	}
+	return strings.NewReplacer(
+		"{thread}", record.ShellWord(j.thread), "{where}", j.where, "{text}", j.text, "{name}", j.name,
+		"{cursors}", `"$CODEX_HOME"/cx/supervisors/`+j.name+".cursors",
+		"{export}", export, "{approvals}", approvals, "{register flags}", registerFlags,
+	).Replace(strings.Replace(text, "{common}\n", commonPrompt, 1)), nil
+}

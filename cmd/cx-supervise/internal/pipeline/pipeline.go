@@ -1,0 +1,118 @@
+// Package pipeline runs rules as a filter from stdin to stdout. It gives their
+// engine the clock, the journal and the off switch.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"cx/cmd/cx-supervise/internal/registry"
+	"cx/cmd/cx-supervise/internal/rules"
+	"cx/lib/cli"
+	"cx/lib/gate"
+	"cx/lib/home"
+	"cx/lib/record"
+)
+
+type pipeline struct {
+	world  *world
+	engine *rules.Engine
+	inputs <-chan cli.Input
+	ended  bool // the input
+}
+
+// Run feeds the rules until the input ends or they are stopped. They register once
+// a watcher is ready, so a dry run writes nothing.
+func Run(ctx context.Context, tool *cli.Tool, supervisor gate.Supervisor, set []*rules.Rule) (err error) {
+	run := rules.Run{Supervisor: supervisor.Name, Started: now(), Gap: gapOf(tool.Home, supervisor.Name)}
+	w := &world{tool: tool, run: run}
+	p := &pipeline{world: w, engine: rules.New(run, set, w), inputs: tool.Inputs(ctx)}
+	if err := p.open(ctx); err != nil || p.ended {
+		return err
+	}
+	leave, err := registry.Attach(ctx, tool.Home, supervisor)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(leave(), err) }()
+	if w.Paused() {
+		if err := w.Print(&record.Notice{Text: "These rules are paused, and send nothing until: cx-supervise resume " + supervisor.Name}); err != nil {
+			return err
+		}
+	}
+	watching, cancel := gate.UntilStopped(ctx, tool.Home, supervisor.Name)
+	defer cancel()
+	if err := cmp.Or(p.follow(watching), w.flush()); !errors.Is(err, gate.WasStopped) {
+		return err
+	}
+	// No earlier warning may make this a failure, or a service manager would start the rules again.
+	return cmp.Or(w.Print(&record.Notice{Text: "The rules " + supervisor.Name + " were stopped."}), error(cli.Exit(0)))
+}
+
+// now returns the time by the wall clock alone, which goes on while a laptop sleeps.
+func now() time.Time { return time.Now().UTC().Round(0) }
+
+// gapOf returns from when on earlier runs may have missed something, or the zero time.
+func gapOf(dir home.Dir, name string) time.Time {
+	const inPipes = time.Minute
+	watched := gate.Watched(dir, name)
+	if watched.IsZero() {
+		return watched
+	}
+	return watched.Add(-inPipes)
+}
+
+// open feeds the engine until a watcher is ready. Meanwhile it holds the output for
+// a moment, since cx-send refuses rules that were killed until they have registered again.
+func (p *pipeline) open(ctx context.Context) (err error) {
+	const moment = time.Second
+	for flushed := time.Now(); err == nil && !p.ended && !p.engine.Live(); {
+		if err = p.step(ctx, moment); err == nil && time.Since(flushed) >= moment {
+			flushed, err = time.Now(), p.world.tool.Out.Flush()
+		}
+	}
+	return err
+}
+
+// follow feeds the engine to the end of the input.
+func (p *pipeline) follow(ctx context.Context) (err error) {
+	const longestNap = 5 * time.Second // timers stand still while a laptop sleeps
+	for err == nil && !p.ended {
+		if len(p.inputs) == 0 {
+			if err := p.world.flush(); err != nil {
+				return err
+			}
+		}
+		nap := longestNap
+		if next := p.engine.Next(); !next.IsZero() {
+			nap = min(nap, next.Sub(now()))
+		}
+		err = p.step(ctx, nap)
+	}
+	return err
+}
+
+// step gives the engine a record or, after a nap, the time. A record that waits
+// comes first, since it may overtake what is due.
+func (p *pipeline) step(ctx context.Context, nap time.Duration) error {
+	var alarm <-chan time.Time
+	if len(p.inputs) == 0 {
+		alarm = time.After(nap)
+	}
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-alarm:
+		return p.engine.Tick(ctx, now())
+	case input, open := <-p.inputs:
+		if p.ended = !open; p.ended {
+			return p.engine.Finish(ctx, now())
+		} else if input.Err != nil {
+			p.world.Warn("", input.Err)
+			return nil
+		}
+		return p.engine.Take(ctx, input.Record, now())
+	}
+}

@@ -1,0 +1,99 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cx/cmd/cx-supervise/internal/rules"
+	"cx/cmd/cx-supervise/internal/threads"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/journal"
+	"cx/lib/record"
+	"cx/lib/store"
+)
+
+// world implements [rules.World].
+type world struct {
+	tool    *cli.Tool
+	run     rules.Run
+	unsaved []*rules.Notice // printed, but perhaps not yet flushed
+}
+
+// A telling is a line in the log of a label's notices.
+type telling struct {
+	Key  string    `json:"key"`
+	Time time.Time `json:"time"`
+}
+
+func (w *world) tellings(label string) store.Log[telling] {
+	return store.Store[telling]{Dir: w.tool.Home.State("supervisors", "notices"), Format: 1}.Log(label)
+}
+
+func (w *world) Sent(label string, since time.Time) ([]rules.Spending, error) {
+	entries, err := journal.Open(w.tool.Home).Labelled(label, since)
+	spent := make([]rules.Spending, len(entries))
+	for i, e := range entries {
+		spent[i] = rules.Spending{Key: e.Key, Time: e.Sent}
+		if e.Route != journal.Inbox { // there, even a rejection is an answer
+			spent[i].Open = e.Resendable() || e.State == record.Unproven && !e.Unprovable
+			spent[i].Underway = e.State == record.Accepted || e.State == record.Queued
+		}
+	}
+	return spent, err
+}
+
+// Told leaves out what a copy has printed meanwhile, since that has another reader.
+func (w *world) Told(label string, since time.Time) (told []rules.Spending) {
+	seen := map[string]bool{}
+	for t, err := range w.tellings(label).Backward() {
+		if err != nil || t.Time.Before(since) {
+			break // a notice that comes twice is better than none
+		} else if t.Time.Before(w.run.Started) && !seen[t.Key] {
+			told, seen[t.Key] = append(told, rules.Spending{Key: t.Key, Time: t.Time}), true
+		}
+	}
+	return told
+}
+
+func (w *world) Heard(ctx context.Context, thread string) (time.Time, error) {
+	return threads.Heard(ctx, w.tool.Home, thread)
+}
+
+func (w *world) Interrupted(ctx context.Context, thread string) (bool, error) {
+	status, err := threads.Status(ctx, w.tool.Home, thread)
+	if errors.Is(err, fault.NotFound) {
+		return false, nil // that is for cx-send to report
+	}
+	return err == nil && status.LastTurn == record.TurnInterrupted, err
+}
+
+func (w *world) Paused() bool {
+	s, err := gate.Load(w.tool.Home, w.run.Supervisor)
+	return err == nil && s.State == gate.Paused
+}
+
+func (w *world) Print(r record.Record) error {
+	const mostUnsaved = 10_000 // for a dry run, which never saves
+	if notice, ok := r.(*rules.Notice); ok && notice.Key != "" && len(w.unsaved) < mostUnsaved {
+		w.unsaved = append(w.unsaved, notice)
+	}
+	return w.tool.Out.Write(r)
+}
+
+func (w *world) Warn(thread string, err error) { w.tool.Fail(thread, err) }
+
+// flush writes the output, and only then notes its notices as told.
+func (w *world) flush() error {
+	if err := w.tool.Out.Flush(); err != nil {
+		return err
+	}
+	for _, notice := range w.unsaved {
+		// If this fails, as on a full disk, the next run only repeats the notice.
+		_ = w.tellings(notice.Label).Note(context.Background(), func() ([]telling, error) { return []telling{{notice.Key, now()}}, nil })
+	}
+	w.unsaved = nil
+	return nil
+}

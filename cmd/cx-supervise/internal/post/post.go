@@ -1,0 +1,85 @@
+// Package post sends messages through cx-send, so that each passes its guards,
+// and follows them in the journal.
+package post
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"cx/cmd/cx-supervise/internal/threads"
+	"cx/lib/cli"
+	"cx/lib/delivery"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/hosts"
+	"cx/lib/journal"
+	"cx/lib/record"
+)
+
+// Send delivers a message. It may return both a receipt and an error.
+func Send(ctx context.Context, dir home.Dir, message *record.Message) (*record.Receipt, error) {
+	return cli.Send(ctx, dir.Environ(), message)
+}
+
+// Interrupt ends a thread's turn, if one is running.
+func Interrupt(ctx context.Context, dir home.Dir, thread string) error {
+	if busy, err := threads.Busy(ctx, dir, thread); errors.Is(err, fault.NotFound) {
+		return nil
+	} else if !busy {
+		return err
+	}
+	_, failure := Send(ctx, dir, &record.Message{Thread: thread, Interrupt: true})
+	if failure == nil {
+		return nil
+	}
+	if busy, err := threads.Busy(ctx, dir, thread); err == nil && !busy {
+		return nil // the turn ended by itself
+	}
+	return failure
+}
+
+// NewCourier returns a courier with connections of its own, which done closes.
+func NewCourier(dir home.Dir) (_ *delivery.Courier, done func()) {
+	all := hosts.New(dir)
+	courier := delivery.New(dir, all)
+	return courier, func() {
+		courier.Close()
+		all.Close()
+	}
+}
+
+// Deliveries holds entries of the journal, by key.
+type Deliveries map[string]*journal.Entry
+
+// Trace returns the entries with these keys, after it has looked for news of those
+// that are still on their way. It passes over an empty key.
+func Trace(ctx context.Context, dir home.Dir, keys ...string) (Deliveries, error) {
+	entries, err := journal.Open(dir).GetAll(slices.DeleteFunc(keys, func(key string) bool { return key == "" }))
+	if err != nil {
+		return nil, err
+	}
+	var underWay []*journal.Entry
+	for _, entry := range entries {
+		if !entry.Arrived() && !entry.Settled() && entry.Route != journal.Inbox {
+			underWay = append(underWay, entry)
+		}
+	}
+	courier, done := NewCourier(dir)
+	defer done()
+	return entries, courier.Refresh(ctx, underWay...)
+}
+
+// State returns how far a message has come. One that the journal lacks never left.
+func (d Deliveries) State(key string) record.Delivery {
+	if d[key] == nil {
+		return record.NotSent
+	}
+	return d[key].State
+}
+
+// Lost reports whether a message is known not to have arrived.
+func (d Deliveries) Lost(key string) bool { return d[key] == nil || d[key].Resendable() }
+
+// Arrived reports whether a message is known to have reached its thread.
+func (d Deliveries) Arrived(key string) bool { return d[key] != nil && d[key].Arrived() }

@@ -1,0 +1,85 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"cx/cmd/cx-supervise/internal/threads"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/home"
+)
+
+// Controlled returns the names of the supervisors that this process may switch: for
+// the user, the heads of families. With an error, it still returns those that could be read.
+func Controlled(dir home.Dir) (names []string, _ error) {
+	current, err := gate.List(dir, false)
+	for _, s := range current {
+		if s.Parent == gate.Self() {
+			names = append(names, s.Name)
+		}
+	}
+	return names, err
+}
+
+// Find returns the name of the supervisor that an argument means, if this process
+// may switch it. A supervisor may switch only those that it started.
+func Find(ctx context.Context, dir home.Dir, arg string) (string, error) {
+	name, err := find(ctx, dir, arg)
+	if err != nil {
+		return "", err
+	}
+	s, err := gate.Load(dir, name)
+	if err == nil && gate.Self() != "" && s.Parent != gate.Self() {
+		err = fault.Refused.Errorf("supervisor %s did not start %s, so only the user may control that", gate.Self(), name)
+	}
+	return name, err
+}
+
+func find(ctx context.Context, dir home.Dir, arg string) (string, error) {
+	name := gate.Normal(arg)
+	if _, err := gate.Load(dir, name); !errors.Is(err, gate.Unregistered) {
+		return name, err
+	}
+	current, unreadable := gate.List(dir, false)
+	if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() && strings.HasSuffix(name, ".toml") {
+		return findRules(ctx, dir, arg, current)
+	}
+	thread, err := threads.Resolve(ctx, dir, arg)
+	if err != nil && !errors.Is(err, fault.NotFound) {
+		return "", err
+	}
+	if i := slices.IndexFunc(current, func(s *gate.Supervisor) bool { return s.Thread == thread.String() }); err == nil && i >= 0 {
+		return current[i].Name, nil
+	}
+	return "", cmp.Or(unreadable, fault.NotFound.Errorf("%q is no supervisor, no rules file, and no thread that has an agent; cx-supervise list shows the supervisors", arg))
+}
+
+// findRules returns the name under which a file runs. It registers one that is
+// not known, since rules that cron runs need an off switch too.
+func findRules(ctx context.Context, dir home.Dir, file string, current []*gate.Supervisor) (string, error) {
+	wanted, err := ForRules(file, "")
+	if err != nil {
+		return "", err
+	}
+	var names []string
+	for _, s := range current {
+		if s.Role == gate.Rules && s.About == wanted.About && s.Parent == wanted.Parent && (len(s.Launchers) > 0 || s.State != gate.Active) {
+			names = append(names, s.Name)
+		}
+	}
+	if len(names) > 1 {
+		return "", fault.Ambiguous.Errorf("%s runs under several names; choose %s", file, fault.Or(names))
+	} else if len(names) == 1 {
+		return names[0], nil
+	}
+	_, err = gate.Load(dir, wanted.Name)
+	if errors.Is(err, gate.Unregistered) {
+		err = Register(ctx, dir, wanted)
+	}
+	return wanted.Name, err
+}

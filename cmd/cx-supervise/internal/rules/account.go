@@ -1,0 +1,138 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Spending is one firing of a rule.
+type Spending struct {
+	Key  string
+	Time time.Time
+	// Open is set if sending the key again may do some good: the message did not
+	// arrive, or nobody knows.
+	Open bool
+	// Underway is set if Codex holds the message, and may yet drop it.
+	Underway bool
+}
+
+// account is what a rule has seen of a thread, and spent on it.
+type account struct {
+	rule      *Rule
+	label     string
+	hits      []hit      // oldest first
+	printed   []Spending // by this run; the journal may not hold them yet
+	shown     []Spending // by a dry run, at the times that they were due
+	exhausted time.Time  // when a limit last stopped it, if it has not fired since
+}
+
+type hit struct {
+	time            time.Time
+	group, identity string
+}
+
+func (e *Engine) account(t *thread, rule *Rule) *account {
+	if t.accounts[rule] == nil {
+		t.accounts[rule] = &account{rule: rule, label: e.stem(rule) + digest(t.address)}
+	}
+	return t.accounts[rule]
+}
+
+// expire drops what is too old to count, given for how long the thread has been
+// quiet, and reports whether nothing is left.
+func (a *account) expire(now time.Time, quiet time.Duration) bool {
+	if quiet > a.rule.within {
+		a.hits = nil
+	}
+	start := now.Add(-a.rule.memory())
+	a.printed, a.shown = since(a.printed, start), since(a.shown, start)
+	return len(a.hits)+len(a.printed)+len(a.shown) == 0 && a.exhausted.Before(start)
+}
+
+func (a *account) forget(group string) {
+	a.hits = slices.DeleteFunc(a.hits, func(h hit) bool { return h.group == group })
+}
+
+// refund forgets the messages that were stale before they were printed, as in a
+// backlog. Since cx-send refuses them, they cost nothing.
+func (a *account) refund(staleSince time.Time) {
+	if !a.rule.notice {
+		a.printed = slices.DeleteFunc(a.printed, func(s Spending) bool { return s.Time.After(staleSince) })
+	}
+}
+
+// count adds a hit, and reports whether its group now has enough.
+func (e *Engine) count(tr *trigger, latest hit) bool {
+	const mostHits = 10 * maxCount
+	a, rule := tr.account, tr.rule
+	if rule.count == 1 {
+		return true
+	}
+	start := latest.time.Add(-rule.within)
+	for len(a.hits) > 0 && (a.hits[0].time.Before(start) || len(a.hits) >= mostHits) {
+		a.hits = a.hits[1:]
+	}
+	if slices.ContainsFunc(a.hits, func(h hit) bool { return h.identity == latest.identity }) {
+		return false
+	}
+	a.hits = append(a.hits, latest)
+	if a.hitsSince(latest.group, start) < rule.count {
+		return false
+	}
+	// A copy that started earlier may have answered some of these hits already.
+	for _, s := range e.others(tr, start) {
+		if tr.sharesGroup(s) && s.Time.After(start) && s.Time.Before(latest.time) {
+			start = s.Time
+		}
+	}
+	if a.hitsSince(latest.group, start) < rule.count {
+		return false
+	}
+	a.forget(latest.group)
+	return true
+}
+
+func (a *account) hitsSince(group string, start time.Time) (n int) {
+	for _, h := range a.hits {
+		if h.group == group && !h.time.Before(start) {
+			n++
+		}
+	}
+	return n
+}
+
+// spent returns the firings of every run since a time, each once.
+func (e *Engine) spent(a *account, start time.Time) (spent []Spending, err error) {
+	if a.rule.notice {
+		spent = e.world.Told(a.label, start)
+	} else {
+		spent, err = e.world.Sent(a.label, start)
+	}
+	places := make(map[string]int, len(spent))
+	for i, s := range spent {
+		places[s.Key] = i
+	}
+	for _, printed := range a.printed {
+		if i, known := places[printed.Key]; known {
+			spent[i].Open = false // its pursuit sees to that
+		} else if !printed.Time.Before(start) {
+			spent = append(spent, printed)
+		}
+	}
+	return spent, err
+}
+
+// others returns the firings since a time, but for a trigger's own. A failure to
+// read them is left to the firing, which reads them again.
+func (e *Engine) others(tr *trigger, start time.Time) []Spending {
+	spent, _ := e.spent(tr.account, start)
+	return slices.DeleteFunc(spent, tr.owns)
+}
+
+func (tr *trigger) owns(s Spending) bool        { return s.Key == tr.key }
+func (tr *trigger) sharesGroup(s Spending) bool { return strings.HasPrefix(s.Key, tr.prefix) }
+
+func since(spent []Spending, start time.Time) []Spending {
+	return slices.DeleteFunc(slices.Clone(spent), func(s Spending) bool { return s.Time.Before(start) })
+}

@@ -1,0 +1,90 @@
+package rules
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+
+	"github.com/itchyny/gojq"
+)
+
+// A guard is the comparison that most conditions begin with, as in
+// `.type == "command" and ...`. It settles most records at no cost, while each
+// run of jq builds a machine of its own.
+type guard struct{ field, value string }
+
+func guardOf(q *gojq.Query) guard {
+	for q.Op == gojq.OpAnd {
+		q = q.Left
+	}
+	if q.Op != gojq.OpEq {
+		return guard{}
+	}
+	left := bareTerm(q.Left, gojq.TermTypeIndex)
+	if value, ok := literal(q.Right); ok && left != nil {
+		return guard{left.Index.Name, value}
+	}
+	return guard{}
+}
+
+// bars reports whether the condition is sure to be false.
+func (g guard) bars(record map[string]any) bool {
+	value, isString := record[g.field].(string)
+	return g.field != "" && (!isString || value != g.value)
+}
+
+// bareTerm returns the term of this type that is all of a query, or nil.
+func bareTerm(q *gojq.Query, kind gojq.TermType) *gojq.Term {
+	if q.Term == nil || q.Term.Type != kind || len(q.Term.SuffixList) > 0 {
+		return nil
+	}
+	return q.Term
+}
+
+func literal(q *gojq.Query) (text string, ok bool) {
+	term := bareTerm(q, gojq.TermTypeString)
+	if term == nil || term.Str.Queries != nil {
+		return "", false
+	}
+	return term.Str.Str, true
+}
+
+// checkPatterns refuses a bad regular expression anywhere in a syntax tree. gojq
+// would see it only on the night that a record gets that far.
+func checkPatterns(node reflect.Value) error {
+	switch node.Kind() {
+	case reflect.Pointer:
+		if call, ok := reflect.TypeAssert[*gojq.Func](node); ok && call != nil {
+			if err := checkCall(call); err != nil {
+				return err
+			}
+		}
+		return checkPatterns(node.Elem())
+	case reflect.Struct:
+		for _, field := range node.Fields() {
+			if err := checkPatterns(field); err != nil {
+				return err
+			}
+		}
+	case reflect.Slice:
+		for _, element := range node.Seq2() {
+			if err := checkPatterns(element); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkCall(call *gojq.Func) error {
+	takesPattern := slices.Contains([]string{"test", "match", "capture", "scan", "splits", "sub", "gsub"}, call.Name)
+	if !takesPattern || len(call.Args) == 0 {
+		return nil
+	}
+	pattern, _ := literal(call.Args[0])
+	if _, err := regexp.Compile(pattern); err != nil {
+		return fmt.Errorf("%s takes a regular expression in Go's syntax: %w", call.Name, err)
+	}
+	return nil
+}

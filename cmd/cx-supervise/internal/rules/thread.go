@@ -1,0 +1,80 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"cx/lib/record"
+)
+
+// thread is what the engine knows of one thread.
+type thread struct {
+	address  string
+	status   *event    // empty until one is seen
+	seen     time.Time // when its last record was read
+	calm     time.Time // when a turn last completed
+	heard    time.Time // when the user last spoke, as far as is known
+	asked    time.Time // when its history was last searched for that
+	triggers []*trigger
+	pursuits []*pursuit
+	accounts map[*Rule]*account
+}
+
+func (t *thread) hasStatus() bool { return t.status.fields != nil }
+
+// follow keeps up with the thread, and drops what it has left behind.
+func (t *thread) follow(ev *event) {
+	switch ev.kind {
+	case record.TypeStatus:
+		t.status = ev
+	case record.TypeTurn:
+		t.status = ev.impliedStatus(t.status)
+	}
+	if ev.isTurn(record.TurnCompleted) {
+		t.calm = ev.Time
+	} else if ev.userSpoke() && ev.Time.After(t.heard) {
+		t.heard = ev.Time
+	}
+	t.triggers = slices.DeleteFunc(t.triggers, func(tr *trigger) bool { return tr.overtakenBy(ev) })
+	t.pursuits = slices.DeleteFunc(t.pursuits, func(p *pursuit) bool { return p.endsWith(ev) })
+	if ev.outdates() {
+		for _, a := range t.accounts {
+			a.refund(ev.Time)
+		}
+	}
+}
+
+// arm adds a trigger. One that is already waiting for the same group keeps its
+// place, unless the wait is for silence.
+func (t *thread) arm(tr *trigger) {
+	switch i := slices.IndexFunc(t.triggers, func(other *trigger) bool { return other.prefix == tr.prefix }); {
+	case i < 0:
+		t.triggers = append(t.triggers, tr)
+	case tr.rule.silence > 0:
+		t.triggers[i] = tr
+	}
+}
+
+// disarm takes the chosen triggers.
+func (t *thread) disarm(chosen func(*trigger) bool) (taken []*trigger) {
+	t.triggers = slices.DeleteFunc(t.triggers, func(tr *trigger) bool {
+		take := chosen(tr)
+		if take {
+			taken = append(taken, tr)
+		}
+		return take
+	})
+	return taken
+}
+
+// expire drops what is too old to count, and reports whether the whole thread can
+// be forgotten. Its next turn brings a new status.
+func (t *thread) expire(now time.Time) bool {
+	if len(t.triggers)+len(t.pursuits) > 0 {
+		return false
+	}
+	quiet := now.Sub(t.seen)
+	maps.DeleteFunc(t.accounts, func(_ *Rule, a *account) bool { return a.expire(now, quiet) })
+	return len(t.accounts) == 0 && !t.status.activity().Busy() && quiet > time.Hour
+}

@@ -1,0 +1,110 @@
+// Package site finds the host and the folder that flags name, and runs commands
+// and hashes files there.
+package site
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"cx/cmd/cx-supervise/internal/threads"
+	"cx/cmd/cx-supervise/internal/tree"
+	"cx/lib/address"
+	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/home"
+	"cx/lib/hosts"
+	"cx/lib/record"
+)
+
+// A Choice is what the user said of a site. With nothing said, it is the current folder.
+type Choice struct{ Thread, Host, Cwd string }
+
+// A Site is a folder on a host. An empty folder is the current one, or on another
+// host that of its server.
+type Site struct{ Host, Cwd string }
+
+// Find returns the site that was chosen. It does not look at the folder.
+func (c Choice) Find(ctx context.Context, dir home.Dir) (s Site, err error) {
+	s.Host = hosts.Name(c.Host)
+	if c.Thread != "" && c.Host != "" {
+		return s, fault.Usage.Errorf("give --thread or --host, not both")
+	} else if c.Thread != "" {
+		if s.Host, s.Cwd, err = threads.Folder(ctx, dir, c.Thread); err != nil {
+			return s, err
+		}
+	}
+	s.Cwd = cmp.Or(c.Cwd, s.Cwd)
+	if FilesOf(s.Host) != s.Host {
+		return s, fault.Unsupported.Errorf("cx cannot run commands or read files on the host %q", s.Host)
+	} else if s.Host != address.Local && s.Cwd != "" && !path.IsAbs(s.Cwd) {
+		return s, fault.Usage.Errorf("--cwd must be an absolute path on %s", s.Host)
+	}
+	return s, nil
+}
+
+// Exact is like [Choice.Find], but spells the folder in one way however it was given.
+func (c Choice) Exact(ctx context.Context, dir home.Dir) (Site, error) {
+	s, err := c.Find(ctx, dir)
+	switch {
+	case err != nil:
+	case s.Host == address.Local:
+		if s.Cwd, err = filepath.Abs(s.Cwd); err == nil {
+			s.Cwd, err = filepath.EvalSymlinks(s.Cwd)
+		}
+	case s.Cwd == "":
+		err = fault.Usage.Errorf("name the folder on %s with --cwd, or use --thread", s.Host)
+	default:
+		s.Cwd = path.Clean(s.Cwd)
+	}
+	return s, err
+}
+
+// FilesOf returns the host on which the files of a host's threads are looked for.
+// The cloud and terminals have none of their own that cx could read.
+func FilesOf(host string) string {
+	if host == address.Cloud || host == address.Pty {
+		return address.Local
+	}
+	return host
+}
+
+// RunRemotely runs a command under another host's sandbox, and writes its output
+// when it has ended. An error of the kind [fault.Unknown] means that it may still run.
+func (s Site) RunRemotely(ctx context.Context, dir home.Dir, argv []string, timeout time.Duration, output io.Writer) (status int, err error) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM) // cx-remote then has the host end the command
+	defer stop()
+	args := []string{"exec"}
+	if s.Cwd != "" {
+		args = append(args, "--cwd="+s.Cwd)
+	}
+	if timeout > 0 {
+		args = append(args, "--timeout="+timeout.String())
+	}
+	ran, err := cli.Ask[*record.Command](ctx, dir.Environ(), nil, "cx-remote", append(append(args, s.Host, "--"), argv...)...)
+	if ran == nil || ran.Exit == nil {
+		return 0, cmp.Or(err, fault.Unknown.Errorf("%s did not say how the command ended", s.Host))
+	}
+	_, err = io.WriteString(output, ran.Output)
+	return *ran.Exit, err
+}
+
+// Scan hashes files on a host. Earlier, unless nil, gives what is known of local files.
+func Scan(ctx context.Context, dir home.Dir, host string, files tree.Selection, earlier func() *tree.Snapshot) (*tree.Snapshot, error) {
+	if host == address.Local {
+		state, _ := filepath.EvalSymlinks(dir.State()) // if it does not exist, there is nothing to skip
+		return tree.Scan(ctx, files, state, earlier)
+	}
+	var output strings.Builder
+	if _, err := (Site{host, files.Cwd}).RunRemotely(ctx, dir, files.Command(), 0, &output); err != nil {
+		return nil, err
+	}
+	return tree.Parse(output.String())
+}

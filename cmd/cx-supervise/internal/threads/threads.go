@@ -1,0 +1,86 @@
+// Package threads takes single looks at threads, on whichever host they are.
+package threads
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"cx/lib/address"
+	"cx/lib/fault"
+	"cx/lib/gate"
+	"cx/lib/home"
+	"cx/lib/hosts"
+	"cx/lib/record"
+	"cx/lib/source"
+)
+
+// Resolve returns the address that an argument means. A full address on another
+// host needs no connection, so its records can be read while that host is down.
+func Resolve(ctx context.Context, dir home.Dir, arg string) (address.Address, error) {
+	if parsed, err := address.Parse(dir, arg); err != nil || parsed.Host != address.Local && address.IsID(parsed.Name) {
+		return parsed, err
+	}
+	return look(ctx, dir, arg, func(thread hosts.Thread) (address.Address, error) {
+		if thread.IsPath() {
+			return address.Address{}, fault.Usage.Errorf("%s is a file, and no thread of this Codex home", arg)
+		}
+		return thread.Address, nil
+	})
+}
+
+// look lets use read a thread, and then lets go of its host.
+func look[T any](ctx context.Context, dir home.Dir, arg string, use func(hosts.Thread) (T, error)) (none T, _ error) {
+	if strings.TrimSpace(arg) == "-" {
+		return none, fault.Usage.Errorf("name one thread here; - for the threads on stdin is not taken, since stdin may be a command's or an agent's")
+	}
+	all := hosts.New(dir)
+	defer all.Close()
+	thread, err := all.Resolve(ctx, arg)
+	if err != nil {
+		return none, err
+	}
+	return use(thread)
+}
+
+// Folder returns the host and the folder in which a thread works.
+func Folder(ctx context.Context, dir home.Dir, arg string) (host, cwd string, err error) {
+	cwd, err = look(ctx, dir, arg, func(thread hosts.Thread) (string, error) {
+		described, err := thread.Source.Describe(ctx, thread.Address.Name)
+		if err != nil {
+			return "", err
+		}
+		host = thread.Address.Host
+		return described.Cwd, nil
+	})
+	return host, cwd, err
+}
+
+// Status returns what a thread is doing.
+func Status(ctx context.Context, dir home.Dir, arg string) (*record.Status, error) {
+	return look(ctx, dir, arg, func(thread hosts.Thread) (*record.Status, error) {
+		return thread.Source.Status(ctx, thread.Address.Name)
+	})
+}
+
+// Busy reports whether a turn is known to be under way.
+func Busy(ctx context.Context, dir home.Dir, arg string) (bool, error) {
+	status, err := Status(ctx, dir, arg)
+	return err == nil && status.Status.Busy(), err
+}
+
+// Heard returns when the user last spoke in a thread, or the zero time.
+func Heard(ctx context.Context, dir home.Dir, arg string) (time.Time, error) {
+	const furthest = 2000 // messages back; more than any rule's budget
+	query := source.Query{Detail: source.Detail{Types: record.Types{record.TypeUser}}, Last: furthest}
+	return look(ctx, dir, arg, func(thread hosts.Thread) (heard time.Time, _ error) {
+		for event, err := range thread.Source.Events(ctx, thread.Address.Name, query) {
+			if err != nil {
+				return heard, err
+			} else if user, ok := event.(*record.User); ok && !gate.FromSupervisor(user.Text) {
+				heard = user.Time
+			}
+		}
+		return heard, nil
+	})
+}
