@@ -15,6 +15,8 @@ import (
 	"cx/lib/record"
 )
 
+const quoteAdvice = "put a text of several words in quotes"
+
 // chain returns the tool and the subcommands that the user named, outermost first.
 func chain(parser *flags.Parser) (commands []*flags.Command) {
 	for command := parser.Command; command != nil; command = command.Active {
@@ -59,6 +61,9 @@ func explain(parser *flags.Parser, err error, rest []string) error {
 	case flags.ErrUnknownCommand:
 		return misuse(parser, "unknown command %q; choose %s", names[0], subcommands(command))
 	case flags.ErrRequired:
+		if strings.Contains(failure.Message, "(at most ") { // the library calls these missing too
+			return misuse(parser, "too many arguments for %s; %s", names[0], quoteAdvice)
+		}
 		return misuse(parser, "%s", strings.NewReplacer("`", "", "'", "").Replace(failure.Message))
 	case flags.ErrNoArgumentForBool:
 		return misuse(parser, "%s takes no value", names[0])
@@ -117,7 +122,7 @@ func extraArgument(parser *flags.Parser, arg string) error {
 	case strings.HasPrefix(arg, "--"):
 		return misuse(parser, "extra argument %q; flags go before --", arg)
 	case len(innermost(parser).Args()) > 0:
-		return misuse(parser, "extra argument %q; put a text of several words in quotes", arg)
+		return misuse(parser, "extra argument %q; %s", arg, quoteAdvice)
 	}
 	return misuse(parser, "extra argument %q", arg)
 }
