@@ -20,6 +20,7 @@ import (
 	"cx/cmd/cx-pty/internal/agent"
 	"cx/cmd/cx-pty/internal/agent/errand"
 	"cx/cmd/cx-pty/internal/terminal"
+	"cx/lib/appserver"
 	"cx/lib/codextest"
 	"cx/lib/home"
 	"cx/lib/store"
@@ -54,6 +55,7 @@ func runScripts(t *testing.T, dir, harness string) {
 		"stand-ins":          codextest.Define("", 0, linkStandIns),
 		"kill-harness":       codextest.Define("NAME", 1, killHarness),
 		"kill-couriers":      codextest.Define("", 0, killCouriers),
+		"restart-after-turn": codextest.Define("NAME", 1, restartAfterTurn),
 		"await-draft":        codextest.Define("NAME TEXT", 2, awaitDraft),
 		"await-conversation": codextest.Define("NAME OLD", 2, awaitConversation),
 		"await-model":        codextest.Define("TEXT", 1, awaitModel),
@@ -133,7 +135,7 @@ func killCouriers(c codextest.Call) error {
 	if killed == 0 {
 		return errors.Join(err, errors.New("no courier is running"))
 	}
-	return err
+	return errors.Join(err, awaitCouriers(c.Ctx, c.Script.Dir))
 }
 
 func linkStandIns(c codextest.Call) error {
@@ -145,15 +147,22 @@ func linkStandIns(c codextest.Call) error {
 }
 
 func killHarness(c codextest.Call) error {
+	return kill(c, func(state *terminal.State) int { return state.PID })
+}
+
+// restartAfterTurn waits until an agent has answered, and leaves of its terminal what a restart would.
+func restartAfterTurn(c codextest.Call) error {
+	c.Check(awaitAgent(c, func(s *agent.Snapshot) bool { return s.LastTurn().Status == appserver.Completed }))
+	c.Check(kill(c, func(state *terminal.State) int { return state.HolderPID }))
+	return awaitAgent(c, func(s *agent.Snapshot) bool { return !s.Alive() })
+}
+
+func kill(c codextest.Call, pid func(*terminal.State) int) error {
 	t, err := terminal.Find(c.Script.Dir, c.Args[0])
-	if err != nil {
-		return err
-	}
+	c.Check(err)
 	state, err := t.State(c.Ctx)
-	if err != nil {
-		return err
-	}
-	return syscall.Kill(state.PID, syscall.SIGKILL)
+	c.Check(err)
+	return syscall.Kill(pid(state), syscall.SIGKILL)
 }
 
 // cleanUp closes a script's terminals, and waits for the couriers that this ends.
@@ -167,13 +176,18 @@ func cleanUp(t *testing.T, path string) {
 		_, closeErr := open.Close(ctx)
 		err = errors.Join(err, closeErr)
 	}
+	if err := errors.Join(err, listErr, awaitCouriers(ctx, dir)); err != nil {
+		t.Error(err)
+	}
+}
+
+// awaitCouriers waits until each courier has ended.
+func awaitCouriers(ctx context.Context, dir home.Dir) error {
 	locks, _ := filepath.Glob(dir.State("couriers", "*.lock"))
 	for _, path := range locks {
 		if lock, _ := store.Lock(ctx, path); lock != nil {
 			lock.Close()
 		}
 	}
-	if err := errors.Join(err, listErr, ctx.Err()); err != nil {
-		t.Error(err)
-	}
+	return ctx.Err()
 }
