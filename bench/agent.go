@@ -26,6 +26,7 @@ func init() {
 		register("agent/"+h.name+"/launch", h.with(h.launch))
 		register("agent/"+h.name+"/wait", h.with(h.wait))
 		register("agent/"+h.name+"/prompts", h.with(h.prompts))
+		register("agent/"+h.name+"/queries", h.with(h.queries))
 	}
 }
 
@@ -101,9 +102,13 @@ func (h agentHarness) wait(b *bench) error {
 	}})
 }
 
+func (h agentHarness) transcriptFiles(b *bench) []string {
+	paths, _ := filepath.Glob(filepath.Join(b.Root, "home", h.transcripts)) // the pattern is well formed
+	return paths
+}
+
 func (h agentHarness) turnEnds(b *bench) (ends []time.Time) {
-	paths, _ := filepath.Glob(filepath.Join(b.Root, "home", h.transcripts))
-	for _, path := range paths {
+	for _, path := range h.transcriptFiles(b) {
 		data, _ := os.ReadFile(path) // the caller looks again
 		for line := range bytes.Lines(data) {
 			if bytes.Contains(line, []byte(h.turnEnd)) && gjson.ValidBytes(line) {
@@ -115,7 +120,7 @@ func (h agentHarness) turnEnds(b *bench) (ends []time.Time) {
 }
 
 // prompts sends each prompt as soon as the last was taken, so that they race the ends of turns.
-// The model's last request must hold them all, once each.
+// The model's last request must hold them all, once each and in order.
 func (h agentHarness) prompts(b *bench) error {
 	const count = 200
 	var got []string
@@ -136,7 +141,14 @@ func (h agentHarness) prompts(b *bench) error {
 		}
 	}
 	distinct := len(slices.Compact(slices.Sorted(slices.Values(got))))
+	early := 0
+	for i := 1; i < len(got); i++ {
+		if got[i-1] > got[i] {
+			early++
+		}
+	}
 	figure(fmt.Sprintf("%s: %d prompts in a row", h.name, count),
-		fmt.Sprintf("%d lost, %d doubled, %s each", count-distinct, len(got)-distinct, sample{time: took.time / count}), "none lost or doubled", distinct == count && len(got) == count)
+		fmt.Sprintf("%d lost, %d doubled, %d out of order, %s each", count-distinct, len(got)-distinct, early, sample{time: took.time / count}),
+		"none of these", distinct == count && len(got) == count && early == 0)
 	return nil
 }

@@ -111,12 +111,16 @@ func (c *claude) unmarkedEnd() string {
 	return appserver.Interrupted
 }
 
-func (c *claude) take(line gjson.Result) {
-	take := c.takerOf(line.Get("type").Str)
-	if take == nil || !gjson.Valid(line.Raw) || line.Get("isSidechain").Bool() {
+// members are those of an object. A line can be long, and each Get would go through it again.
+type members = map[string]gjson.Result
+
+func (c *claude) take(text gjson.Result) {
+	line := text.Map()
+	take := c.takerOf(line["type"].Str)
+	if take == nil || line["isSidechain"].Bool() || !gjson.Valid(text.Raw) {
 		return
 	}
-	c.now = line.Get("timestamp").Time()
+	c.now = line["timestamp"].Time()
 	take(line)
 	if len(c.calls) == 0 {
 		c.mark(Mark{Claude: claudeMark{c.file.read, c.claudeState}})
@@ -124,7 +128,7 @@ func (c *claude) take(line gjson.Result) {
 }
 
 // takerOf returns nil for a kind of line that tells nothing.
-func (c *claude) takerOf(kind string) func(line gjson.Result) {
+func (c *claude) takerOf(kind string) func(line members) {
 	switch kind {
 	case "user":
 		return c.userLine
@@ -140,32 +144,32 @@ func (c *claude) takerOf(kind string) func(line gjson.Result) {
 	return nil
 }
 
-func (c *claude) userLine(line gjson.Result) {
-	content := line.Get("message.content")
+func (c *claude) userLine(line members) {
+	content := line["message"].Get("content")
 	if content.Get("0.type").Str == "tool_result" {
 		for _, part := range content.ForEach {
-			c.toolResult(part, line)
+			c.toolResult(part.Map(), line)
 		}
 		return
 	}
 	text := textOf(content)
 	local := strings.HasPrefix(text, "<command-") || strings.HasPrefix(text, "<local-command-") || strings.HasPrefix(text, "<bash-")
-	typed := !local && !line.Get("isMeta").Bool() && !line.Get("isCompactSummary").Bool()
+	typed := !local && !line["isMeta"].Bool() && !line["isCompactSummary"].Bool()
 	switch {
-	case strings.HasPrefix(text, "[Request interrupted by user") && !line.Get("promptSource").Exists():
+	case strings.HasPrefix(text, "[Request interrupted by user") && !line["promptSource"].Exists():
 		c.end(appserver.Interrupted, nil)
-	case typed || line.Get("turnOrigin").Exists():
+	case typed || line["turnOrigin"].Exists():
 		// A message that came too late to steer its turn goes on with that turn.
-		source := line.Get("promptSource").Str
+		source := line["promptSource"].Str
 		if source == "typed" {
 			c.Dequeued = 0
 		}
 		if source != "queued" && c.Dequeued == 0 || c.open() == nil {
 			c.end(c.unmarkedEnd(), nil)
-			c.begin(line.Get("uuid").Str)
+			c.begin(line["uuid"].Str)
 			clear(c.calls) // no result follows a new prompt
 		}
-		c.Prompt, c.Prompted, c.Answered, c.Dequeued = line.Get("promptId").Str, c.now.UnixMilli(), false, max(0, c.Dequeued-1)
+		c.Prompt, c.Prompted, c.Answered, c.Dequeued = line["promptId"].Str, c.now.UnixMilli(), false, max(0, c.Dequeued-1)
 		if typed {
 			c.userContent(content)
 		}
@@ -184,14 +188,14 @@ func (c *claude) userContent(content gjson.Result) {
 	c.user(text, images...)
 }
 
-func (c *claude) assistantLine(line gjson.Result) {
+func (c *claude) assistantLine(line members) {
 	if c.open() == nil {
-		c.begin(line.Get("uuid").Str)
+		c.begin(line["uuid"].Str)
 		c.Prompt, c.Prompted = "", c.now.UnixMilli()
 	}
-	message := line.Get("message")
-	if line.Get("isApiErrorMessage").Bool() {
-		failure := record.Failure{Error: textOf(message.Get("content")), Code: line.Get("error").Str}
+	message := line["message"]
+	if line["isApiErrorMessage"].Bool() {
+		failure := record.Failure{Error: textOf(message.Get("content")), Code: line["error"].Str}
 		if failure.Code == "rate_limit" {
 			failure.Code = record.UsageLimit
 		}
@@ -209,8 +213,8 @@ func (c *claude) assistantLine(line gjson.Result) {
 	}
 }
 
-func (c *claude) systemLine(line gjson.Result) {
-	switch line.Get("subtype").Str {
+func (c *claude) systemLine(line members) {
+	switch line["subtype"].Str {
 	case "turn_duration":
 		if c.Queued+c.Dequeued == 0 {
 			c.end(appserver.Completed, nil)
@@ -220,8 +224,8 @@ func (c *claude) systemLine(line gjson.Result) {
 	}
 }
 
-func (c *claude) attachmentLine(line gjson.Result) {
-	switch attachment := line.Get("attachment"); attachment.Get("type").Str {
+func (c *claude) attachmentLine(line members) {
+	switch attachment := line["attachment"]; attachment.Get("type").Str {
 	case "queued_command":
 		c.userContent(attachment.Get("prompt"))
 	case "goal_status":
@@ -232,8 +236,8 @@ func (c *claude) attachmentLine(line gjson.Result) {
 	}
 }
 
-func (c *claude) queueLine(line gjson.Result) {
-	switch line.Get("operation").Str {
+func (c *claude) queueLine(line members) {
+	switch line["operation"].Str {
 	case "enqueue":
 		c.Queued++
 	case "dequeue":

@@ -10,7 +10,7 @@ import (
 	"cx/lib/appserver"
 )
 
-func (c *claude) toolUse(call, line gjson.Result) {
+func (c *claude) toolUse(call gjson.Result, line members) {
 	c.calls[call.Get("id").Str] = call
 	c.release()
 	if call.Get("name").Str == "Bash" {
@@ -18,21 +18,21 @@ func (c *claude) toolUse(call, line gjson.Result) {
 	}
 }
 
-func commandItem(call, line gjson.Result) appserver.Item {
+func commandItem(call gjson.Result, line members) appserver.Item {
 	return appserver.Item{
 		Type: appserver.ItemCommand, ID: call.Get("id").Str, Status: appserver.InProgress,
-		Command: call.Get("input.command").Str, Cwd: line.Get("cwd").Str,
+		Command: call.Get("input.command").Str, Cwd: line["cwd"].Str,
 	}
 }
 
-func (c *claude) toolResult(result, line gjson.Result) {
-	id := result.Get("tool_use_id").Str
+func (c *claude) toolResult(result, line members) {
+	id := result["tool_use_id"].Str
 	call, known := c.calls[id]
 	if !known {
 		return
 	}
 	delete(c.calls, id)
-	output, failed := textOf(result.Get("content")), result.Get("is_error").Bool()
+	output, failed := textOf(result["content"]), result["is_error"].Bool()
 	switch name := call.Get("name").Str; name {
 	case "Bash":
 		item := commandItem(call, line)
@@ -41,12 +41,12 @@ func (c *claude) toolResult(result, line gjson.Result) {
 		var exit int
 		if _, err := fmt.Sscanf(output, "Exit code %d", &exit); failed && err == nil {
 			item.ExitCode = &exit
-		} else if !failed && !line.Get("toolUseResult.backgroundTaskId").Exists() {
+		} else if !failed && !line["toolUseResult"].Get("backgroundTaskId").Exists() {
 			item.ExitCode = new(0)
 		}
 		c.add(item)
 	case "Edit", "Write":
-		c.add(appserver.Item{Type: appserver.ItemFileChange, Status: outcome(failed), Changes: claudeChange(call, line.Get("toolUseResult"))})
+		c.add(appserver.Item{Type: appserver.ItemFileChange, Status: outcome(failed), Changes: claudeChange(call, line["toolUseResult"])})
 	default:
 		c.add(toolItem(name, call.Get("input").Raw, output, failed))
 	}
