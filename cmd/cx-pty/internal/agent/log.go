@@ -34,10 +34,6 @@ type ledger struct {
 	Answered  int                `json:"answered"`
 }
 
-func (l *ledger) holds(id string) bool {
-	return slices.ContainsFunc(l.Prompts, func(p *prompt.Typed) bool { return p.ID == id })
-}
-
 func (a *Agent) log() store.Log[entry] {
 	return store.Log[entry]{Path: filepath.Join(a.Terminal.Dir, "agent.ndjson"), Format: 1}
 }
@@ -87,6 +83,11 @@ func (a *Agent) enter(session transcript.Session, from transcript.Mark) {
 	if !slices.ContainsFunc(a.sessions, func(f followed) bool { return f.ID == session.ID }) {
 		a.sessions = append(a.sessions, followed{session, a.Harness.Open(a.place(), session, from)})
 	}
+}
+
+// Entered notes which session the harness is now in.
+func (a *Agent) Entered(ctx context.Context, session transcript.Session) error {
+	return a.note(ctx, entry{Session: &session})
 }
 
 // note adds an entry to the log. Only those are synced by which an answer is found after a power cut.

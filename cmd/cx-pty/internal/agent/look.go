@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/prompt"
 	"cx/cmd/cx-pty/internal/terminal"
 	"cx/lib/appserver"
 	"cx/lib/fault"
@@ -36,7 +37,7 @@ func (a *Agent) reachBack(ctx context.Context, id string) (submitted bool, _ err
 		s, err := a.glance(ctx)
 		if err != nil {
 			return false, err
-		} else if held := s.ledger.holds(id) || s.turnOf(id) != nil; held || s.Whole || s.Closed {
+		} else if held := prompt.Has(s.ledger.Prompts, id) || s.turnOf(id) != nil; held || s.Whole || s.Closed {
 			return held, nil
 		}
 		if submitted, err := a.Submitted(id); !submitted {
@@ -158,7 +159,7 @@ func (a *Agent) read(ctx context.Context, s *Snapshot) error {
 	s.Turns = a.matcher.Label(a.ownTurns(all), a.ledger.Prompts)
 	s.Session, s.from, s.ledger = session, a.from, a.ledger
 	s.Whole = a.from.isStart() || len(a.from.Left) == 0 && a.predates(a.from.Mark.StartedAt)
-	s.waiting, s.messages = a.matcher.Waiting(a.ledger.Prompts), a.matcher.Messages
+	s.pending, s.waiting, s.messages = a.matcher.Pending(a.ledger.Prompts), a.matcher.Waiting(a.ledger.Prompts), a.matcher.Messages
 	return nil
 }
 

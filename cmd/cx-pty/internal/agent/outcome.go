@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
+	"cx/cmd/cx-pty/internal/agent/prompt"
 	"cx/lib/appserver"
 	"cx/lib/display"
 	"cx/lib/fault"
@@ -147,6 +148,8 @@ func (a *Agent) outcome(s *Snapshot, id string) *Outcome {
 		o.State, o.Error = Closed, "its terminal was closed before the turn ended"
 	case !s.Alive():
 		o.State, o.Error = Crashed, "the harness ended before the turn did"+howEnded(s)
+	case turn.ID == "" && !prompt.Has(s.pending, id):
+		o.State, o.Error = Lost, "the prompt was submitted, but the agent has gone on to a later one and its transcript does not show it"
 	case s.Question != nil:
 		o.State, o.Approval = Waiting, s.Question
 	}

@@ -36,34 +36,34 @@ func (a *Agent) Prompt(ctx context.Context, m Message) (turn string, err error) 
 	}
 	err = a.typing(ctx, func(console harness.Console) error {
 		submitted, err := a.reachBack(ctx, m.ID)
-		if err != nil {
-			return err
-		} else if submitted {
+		if err == nil && !submitted {
+			turn, err = a.submit(ctx, console, m)
+		}
+		if err == nil && turn == "" {
 			turn, err = a.awaitArrival(ctx, m.ID)
-			return err
 		}
-		release := a.keepOrder(ctx)
-		defer release()
-		s, err := a.emptyComposer(ctx, console)
-		if err != nil {
-			return err
-		}
-		if m.Turn != "" && m.Turn != s.OpenTurn() {
-			return fault.Refused.Errorf("no active turn to steer: turn %s has ended", m.Turn)
-		}
-		turn, err = a.submit(ctx, console, s, m)
 		return err
 	})
 	return turn, err
 }
 
-func (a *Agent) submit(ctx context.Context, console harness.Console, s *Snapshot, m Message) (turn string, err error) {
+// submit types a message, and returns the turn that it steers, if any.
+func (a *Agent) submit(ctx context.Context, console harness.Console, m Message) (turn string, err error) {
+	release := a.keepOrder(ctx)
+	defer release()
+	s, err := a.emptyComposer(ctx, console)
+	if err != nil {
+		return "", err
+	}
+	if turn = s.OpenTurn(); m.Turn != "" && m.Turn != turn {
+		return "", fault.Refused.Errorf("no active turn to steer: turn %s has ended", m.Turn)
+	}
 	text, err := a.Harness.Escape(a.place(), m.Text, s.Session.ID != "")
 	if err != nil {
 		return "", err
 	}
 	p := prompt.New(m.ID, text)
-	p.After, p.Steer = s.messages, s.OpenTurn() != "" || s.Busy && len(s.waiting) > 0
+	p.After, p.Steer = s.messages, turn != "" || s.Busy && len(s.waiting) > 0
 	if err := a.note(ctx, entry{Composed: p}); err != nil {
 		return "", err
 	}
@@ -74,16 +74,13 @@ func (a *Agent) submit(ctx context.Context, console harness.Console, s *Snapshot
 		return "", err
 	}
 	err = console.Submit(ctx)
-	turn = s.OpenTurn()
 	if steer := a.Harness.Traits().Steer; err == nil && turn != "" && steer != "" {
 		err = console.Press(ctx, steer)
 	}
 	if err != nil {
 		return "", fault.Unknown.Errorf("Enter was pressed, but %w", err)
-	} else if turn != "" {
-		return turn, nil
 	}
-	return a.awaitArrival(ctx, m.ID)
+	return turn, nil
 }
 
 // compose begins again if a dialog that cx may answer gets in the way, as offers do just after a start.

@@ -31,7 +31,8 @@ type Snapshot struct {
 	from     *bookmark
 	made     *bookmark // if this look has left one
 	ledger   ledger
-	waiting  []*prompt.Typed // the prompts that may still reach the model
+	pending  []*prompt.Typed // the prompts that may still reach the model
+	waiting  []*prompt.Typed // those of them that the next message can be
 	messages int
 }
 

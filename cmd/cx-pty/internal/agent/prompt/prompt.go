@@ -4,6 +4,7 @@
 package prompt
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -80,6 +81,11 @@ func New(id, text string) *Typed {
 		ID: id, Length: len(runes), Digest: digest(string(runes)),
 		Head: string(runes[:min(end, len(runes))]), Tail: string(runes[max(0, len(runes)-end):]),
 	}
+}
+
+// Has reports whether one of the prompts has this id.
+func Has(prompts []*Typed, id string) bool {
+	return slices.ContainsFunc(prompts, func(p *Typed) bool { return p.ID == id })
 }
 
 // ShownAs reports whether a draft looks like this prompt, whose start may have scrolled or whose rest may be folded.

@@ -7,14 +7,8 @@ import (
 	"time"
 
 	"cx/cmd/cx-pty/internal/agent/harness"
-	"cx/cmd/cx-pty/internal/agent/transcript"
 	"cx/lib/store"
 )
-
-// Entered notes that a hook has told which session the harness is now in.
-func (a *Agent) Entered(ctx context.Context, session transcript.Session) error {
-	return a.note(ctx, entry{Session: &session})
-}
 
 func (a *Agent) stopPath() string { return filepath.Join(a.Terminal.Dir, harness.StopFile) }
 
@@ -41,18 +35,17 @@ func (a *Agent) holdStop(ctx context.Context) (release func()) {
 //
 // Claude Code is idle for a moment between the end of a turn and taking the prompts that waited
 // for it, and a prompt that comes just then goes first. So a turn that has not reached its
-// Stop hook is kept from ending, and one that has is given time to take those prompts.
+// Stop hook is kept from ending, and after any other, those prompts are given time to arrive.
 func (a *Agent) keepOrder(ctx context.Context) (release func()) {
-	const patience = 5 * time.Second // for the user's own Stop hooks, which may also make the turn go on
-	safe := func(s *Snapshot) bool { return len(s.waiting) == 0 || !s.current.Ending || s.Dialog != nil }
-	if !a.Harness.Traits().StopHook {
-		return func() {}
+	const patience = 3 * time.Second // they may be lost, or the user's own Stop hooks may be slow
+	safe := func(s *Snapshot) bool {
+		return len(s.waiting) == 0 || s.Dialog != nil || s.OpenTurn() != "" && !s.current.Ending
 	}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
 		s, err := a.Until(limited, safe)
-		if err != nil || len(s.waiting) == 0 || !s.Alive() {
+		if err != nil || len(s.waiting) == 0 || !s.Alive() || !a.Harness.Traits().StopHook {
 			return func() {} // the next look reports a failure
 		}
 		release = a.holdStop(ctx)
