@@ -91,7 +91,7 @@ func (a *Agent) Wait(ctx context.Context, key string, done func(*Outcome) bool) 
 		if submitted, err := a.reachBack(ctx, id); err != nil {
 			return nil, err
 		} else if !submitted && a.checkOpen() == nil {
-			return nil, a.noSuchPrompt()
+			return nil, fault.NotFound.Errorf("%s has been given no such prompt; see cx-send --log %[1]s", a.Address())
 		}
 	}
 	_, waitErr := a.Follow(ctx, func(s *Snapshot) bool {
@@ -99,7 +99,7 @@ func (a *Agent) Wait(ctx context.Context, key string, done func(*Outcome) bool) 
 			id = s.waiting[len(s.waiting)-1].ID
 		}
 		if id == "" && len(s.Turns) == 0 && !s.Closed {
-			err = a.noSuchPrompt()
+			err = fault.NotFound.Errorf("%s has been given no prompt yet; see cx-pty agent send", a.Address())
 			return true
 		}
 		outcome = a.outcome(s, id)
@@ -114,10 +114,6 @@ func (a *Agent) Wait(ctx context.Context, key string, done func(*Outcome) bool) 
 		return outcome.Final() || done(outcome)
 	})
 	return outcome, cmp.Or(waitErr, err)
-}
-
-func (a *Agent) noSuchPrompt() error {
-	return fault.NotFound.Errorf("%s has been given no such prompt; see cx-send --log %[1]s", a.Address())
 }
 
 func (a *Agent) outcome(s *Snapshot, id string) *Outcome {

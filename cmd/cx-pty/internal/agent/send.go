@@ -28,7 +28,7 @@ func (a *Agent) Prompt(ctx context.Context, m Message) (turn string, err error) 
 	if m.Text, err = prompt.Typable(m.Text); err != nil {
 		return "", err
 	}
-	if err := checkImages(a.Harness, m.Images); err != nil {
+	if err := CheckImages(a.Harness, m.Images); err != nil {
 		return "", err
 	}
 	if m.ID == "" {
@@ -136,7 +136,8 @@ func (a *Agent) emptyComposer(ctx context.Context, console harness.Console) (*Sn
 	return a.ready(ctx, console, harness.Patience)
 }
 
-func checkImages(h harness.Harness, paths []string) error {
+// CheckImages refuses what a harness could not be given as images.
+func CheckImages(h harness.Harness, paths []string) error {
 	if traits := h.Traits(); len(paths) > 0 && traits.Image == nil {
 		return fault.BadInput.Errorf("%w", traits.Lacks("take an image"))
 	}

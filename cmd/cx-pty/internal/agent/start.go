@@ -48,7 +48,7 @@ func Start(ctx context.Context, dir home.Dir, spec Spec) (*Agent, error) {
 	if len(lineage) >= deepest {
 		return nil, fault.Refused.Errorf("agents are already nested %d deep: %v", len(lineage), lineage)
 	}
-	if err := checkImages(h, spec.Images); err != nil {
+	if err := CheckImages(h, spec.Images); err != nil {
 		return nil, err
 	}
 	program, err := traits.Path()
@@ -56,6 +56,7 @@ func Start(ctx context.Context, dir home.Dir, spec Spec) (*Agent, error) {
 		failures.Count(dir, failures.HarnessStart, traits.Name)
 		return nil, err
 	}
+	spec.Model, spec.Effort = strings.TrimSpace(spec.Model), strings.ToLower(strings.TrimSpace(spec.Effort))
 	launch := Launch{ID: uuid.NewString(), Key: spec.Key, Harness: traits.Name, Folder: traits.DataFolder(), Time: time.Now(), Options: spec.Options}
 	if launch.Cwd, err = realFolder(spec.Cwd); err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package errand
 import (
 	"context"
 	"regexp"
-	"strings"
 
 	"cx/lib/home"
 )
@@ -29,13 +28,14 @@ func BindCursor(ctx context.Context, dir home.Dir, conversation, result string) 
 	})
 }
 
-// TakeForCursor returns the letters that are due for a conversation. It does not wait.
-func TakeForCursor(ctx context.Context, dir home.Dir, conversation string) (string, error) {
+// TakeForCursor hands over a letter that is due for a conversation, and reports whether there
+// was one. It does not wait. A hook has one reply, so any other letter is left for the next.
+func TakeForCursor(ctx context.Context, dir home.Dir, conversation string, hand func(text string) error) (handed bool, err error) {
 	Revive(ctx, dir)
-	var texts []string
-	_, _, err := collect(ctx, dir, func(e *Errand) bool { return conversation != "" && e.conversation == conversation }, func(text string) error {
-		texts = append(texts, text)
-		return nil
+	mine := func(e *Errand) bool { return !handed && conversation != "" && e.conversation == conversation }
+	_, _, err = collect(ctx, dir, mine, func(text string) error {
+		handed = true
+		return hand(text)
 	})
-	return strings.Join(texts, "\n\n"), err
+	return handed, err
 }

@@ -46,7 +46,7 @@ func Check(message record.Message) error {
 // Dispatch sends a message to an agent, whose answer is to go to parent. It
 // returns a receipt, an error, or both.
 func Dispatch(ctx context.Context, dir home.Dir, a *agent.Agent, message record.Message, parent Parent) (*Receipt, error) {
-	if err := Check(message); err != nil {
+	if err := cmp.Or(Check(message), agent.CheckImages(a.Harness, message.Image)); err != nil {
 		return nil, err
 	}
 	message.Thread, message.Key = a.Address(), cmp.Or(strings.TrimSpace(message.Key), NewKey())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"cx/lib/fault"
 	"cx/lib/home"
@@ -76,6 +77,7 @@ func receive(ctx context.Context, dir home.Dir, mine func(*Errand) bool, out io.
 
 // Receive waits for the next letter of a task and writes it, unless a hook delivers it first.
 func Receive(ctx context.Context, dir home.Dir, id string, out io.Writer) error {
+	id = strings.ToLower(strings.TrimSpace(id))
 	got, err := receive(ctx, dir, func(e *Errand) bool { return e.Task == id }, out)
 	if !got && err == nil {
 		return fault.NotFound.Errorf("task %s has nothing left to deliver; if it had an answer, that has been given", id)

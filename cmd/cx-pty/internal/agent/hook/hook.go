@@ -82,15 +82,18 @@ func (c Call) claude(in input) error {
 }
 
 func (c Call) cursor(ctx context.Context, in input) error {
-	var reply struct {
-		Context string `json:"additional_context,omitempty"`
+	reply := func(text string) error {
+		return json.NewEncoder(c.Stdout).Encode(struct {
+			Context string `json:"additional_context,omitempty"`
+		}{text})
 	}
-	err := errand.BindCursor(ctx, c.Home, in.Conversation, string(in.ToolOutput)+string(in.ResultJSON))
-	if err == nil && in.Event == "postToolUse" {
-		reply.Context, err = errand.TakeForCursor(ctx, c.Home, in.Conversation)
-	}
-	if reply.Context == "" && err != nil {
+	if err := errand.BindCursor(ctx, c.Home, in.Conversation, string(in.ToolOutput)+string(in.ResultJSON)); err != nil {
 		return err
 	}
-	return json.NewEncoder(c.Stdout).Encode(reply)
+	if in.Event == "postToolUse" {
+		if replied, err := errand.TakeForCursor(ctx, c.Home, in.Conversation, reply); replied || err != nil {
+			return err
+		}
+	}
+	return reply("")
 }

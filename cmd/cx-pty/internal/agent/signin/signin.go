@@ -124,7 +124,7 @@ func (s *SignIn) await(ctx context.Context, patience time.Duration, done func(*A
 func (s *SignIn) Respond(ctx context.Context, code, binding string) (*Auth, error) {
 	code, err := prompt.Typable(code)
 	if err != nil || strings.Contains(code, "\n") {
-		return nil, fault.Usage.Errorf("the response must be one line")
+		return nil, fault.Usage.Errorf("the response must be one line, with the code that the sign-in gave")
 	}
 	auth, err := s.Status(ctx)
 	if err != nil {
