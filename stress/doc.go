@@ -1,9 +1,10 @@
-// Package stress holds no code, only a long test of the tools together. It needs
+// Package stress holds no code, only long tests of the tools together. They need
 // Linux, with user namespaces open to ordinary users:
 //
-//	go test -tags stress -timeout 1h -v ./stress -minutes 2 -threads 20 -seed 7
+//	go test -tags stress -timeout 1h -v ./stress -run Rush
+//	go test -tags stress -timeout 1h -v ./stress -run Night -minutes 2 -threads 20 -seed 7
 //
-// Real Codex threads work under two pipelines of cx-watch, cx-supervise rules and
+// The rush looks for leaks in a watcher. In the night, real Codex threads work under two pipelines of cx-watch, cx-supervise rules and
 // cx-send, each of which looks after half of them, and under a lone cx-watch. The
 // server is killed, the disk fills up, and files are archived and compressed. One
 // pipeline is never killed, so that a leak would show and no restart can hide a

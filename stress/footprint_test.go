@@ -3,62 +3,94 @@
 package stress
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
-	"time"
+	"testing"
 )
 
-// A footprint is what a process holds at one time.
-type footprint struct{ kilobytes, descriptors int }
-
-// Pages of the program's own file come and go with the pressure on memory, so they do not count.
-var anonymousMemory = regexp.MustCompile(`RssAnon:\s*(\d+)`)
-
-func footprintOf(pid int) (f footprint, alive bool) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a dead process has no memory
-	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-	memory := anonymousMemory.FindSubmatch(status)
-	if memory == nil {
-		return f, false
-	}
-	return footprint{must(strconv.Atoi(string(memory[1]))), len(descriptors)}, true
+// A footprint is what a process holds.
+type footprint struct {
+	// reachable is the KiB of live objects that hold pointers. Unlike resident memory, which swings
+	// by megabytes with the collector's mood, it is exact, and no map or list can grow outside it.
+	reachable   int
+	resident    int // KiB, without the pages of the program's file, which come and go
+	descriptors int
 }
 
-// weigh samples a tool until ctx ends. It requires that the last fifth of that time
-// looks like the second, by when all threads exist and the heap has found its size.
-func (j *job) weigh(ctx context.Context, tool int) {
-	const spareKilobytes, spareDescriptors = 3 << 10, 3
-	const unswept = 5 << 10 // Go collects nothing in a heap this small, which a short night may not fill
-	name, pid := j.commands[tool][0], j.latest().tools[tool].PID()
-	var samples []footprint
-	for pause(ctx, time.Second) {
-		sample, alive := footprintOf(pid)
-		if !alive {
-			j.Errorf("%s: %s ended by itself", j.name, name)
-			return
-		}
-		samples = append(samples, sample)
+var (
+	anonymousMemory = regexp.MustCompile(`RssAnon:\s*(\d+)`)
+	scannedHeap     = regexp.MustCompile(`for (\d+)\+\d+\+\d+ B work`) // in the runtime's report of each collection
+)
+
+// A scale samples the footprint of one process.
+type scale struct {
+	cmd     *exec.Cmd
+	stderr  *os.File
+	samples []sample
+}
+
+type sample struct {
+	resident, descriptors int
+	logged                int // the size of stderr
+}
+
+// newScale has a command collect its garbage often, and report that on a stderr of its own.
+func newScale(cmd *exec.Cmd, stderr string) *scale {
+	s := &scale{cmd: cmd, stderr: must(os.Create(stderr))}
+	cmd.Env, cmd.Stderr = append(slices.Clip(cmd.Env), "GOGC=10", "GODEBUG=gcpacertrace=1"), s.stderr
+	return s
+}
+
+// sample reports whether the process is alive.
+func (s *scale) sample() bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid)) // a dead process has no memory
+	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.cmd.Process.Pid))
+	memory := anonymousMemory.FindSubmatch(status)
+	if memory != nil {
+		s.samples = append(s.samples, sample{must(strconv.Atoi(string(memory[1]))), len(descriptors), int(must(s.stderr.Stat()).Size())})
 	}
+	return memory != nil
+}
+
+// requireFlat compares the last fifth of the samples with an earlier one, counted from 0.
+func (s *scale) requireFlat(t *testing.T, name string, since int, spare footprint) {
+	defer s.stderr.Close()
+	log := must(os.ReadFile(s.stderr.Name()))
 	var fifths []footprint
 	for i := range 5 {
-		fifths = append(fifths, median(samples[i*len(samples)/5:(i+1)*len(samples)/5]))
+		fifths = append(fifths, footprintOf(s.samples[i*len(s.samples)/5:(i+1)*len(s.samples)/5], log))
 	}
-	j.Logf("%s: {KiB descriptors} in each fifth of the night: %v", name, fifths)
-	early, late := fifths[1], fifths[4]
-	if late.kilobytes > max(early.kilobytes, unswept)+spareKilobytes || late.descriptors > early.descriptors+spareDescriptors {
-		j.Errorf("%s grew from %+v to %+v", name, early, late)
+	t.Logf("%s: {KiB reachable, KiB resident, descriptors} in each fifth: %v", name, fifths)
+	switch early, late := fifths[since], fifths[4]; {
+	case early.reachable == 0 || late.reachable == 0:
+		t.Errorf("%s reported too few collections in %s", name, s.stderr.Name())
+	case late.reachable > early.reachable+spare.reachable, late.resident > early.resident+spare.resident,
+		late.descriptors > early.descriptors+spare.descriptors:
+		t.Errorf("%s grew from %+v to %+v", name, early, late)
 	}
 }
 
-func median(samples []footprint) (m footprint) {
-	slices.SortFunc(samples, func(a, b footprint) int { return cmp.Compare(a.kilobytes, b.kilobytes) })
-	m.kilobytes = samples[len(samples)/2].kilobytes
-	slices.SortFunc(samples, func(a, b footprint) int { return cmp.Compare(a.descriptors, b.descriptors) })
-	m.descriptors = samples[len(samples)/2].descriptors
-	return m
+// footprintOf takes the least heap, which leaves out work in hand, and the median of the rest.
+func footprintOf(samples []sample, log []byte) (f footprint) {
+	var reachable, resident, descriptors []int
+	for _, s := range samples {
+		resident, descriptors = append(resident, s.resident), append(descriptors, s.descriptors)
+	}
+	for _, report := range scannedHeap.FindAllSubmatch(log[samples[0].logged:samples[len(samples)-1].logged], -1) {
+		reachable = append(reachable, must(strconv.Atoi(string(report[1])))>>10)
+	}
+	if reachable != nil {
+		f.reachable = slices.Min(reachable)
+	}
+	f.resident, f.descriptors = median(resident), median(descriptors)
+	return f
+}
+
+func median(values []int) int {
+	slices.Sort(values)
+	return values[len(values)/2]
 }

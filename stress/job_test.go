@@ -27,6 +27,8 @@ type job struct {
 	name     string
 	commands [][]string // the first is cx-watch
 	runs     []*run
+	weighed  bool     // it is never killed, so that a leak would show
+	scales   []*scale // if so, one for each command
 }
 
 // A run is one life of a job.
@@ -75,6 +77,9 @@ func (j *job) start() {
 	for i, words := range slices.Backward(j.commands) {
 		cmd := j.home.Command(words[0], words[1:]...)
 		cmd.Stdout, cmd.Stderr = out, log
+		if j.weighed {
+			j.scales = slices.Insert(j.scales, 0, newScale(cmd, filepath.Join(j.logs, j.name+"."+words[0]+".log")))
+		}
 		reader, writer, err := os.Pipe()
 		check(err)
 		if i > 0 {
@@ -132,6 +137,20 @@ func (j *job) stop(signal syscall.Signal) {
 	}
 	<-r.tapped
 	r.ended = time.Now()
+}
+
+// weigh samples a tool until ctx ends. It requires that the last fifth of that time
+// looks like the second, by when all threads exist.
+func (j *job) weigh(ctx context.Context, tool int) {
+	name, scale := j.commands[tool][0], j.scales[tool]
+	for pause(ctx, time.Second) {
+		if !scale.sample() {
+			j.Errorf("%s: %s ended by itself", j.name, name)
+			return
+		}
+	}
+	// What is bounded may still be filling up: the messages that a watcher has told of, and the budgets of rules.
+	scale.requireFlat(j.T, name, 1, footprint{reachable: 256, resident: 3 << 10, descriptors: 3})
 }
 
 // torment ends and restarts the job until ctx ends, and leaves it running.

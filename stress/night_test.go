@@ -48,6 +48,7 @@ func TestStressNight(t *testing.T) {
 	}
 	n := newNight(t)
 	steady, hunted := n.newPipeline("steady", "0-7"), n.newPipeline("hunted", "89a-f", "--replay", "6h")
+	steady.weighed = true
 	jobs := []*job{steady, hunted, n.newWatcher("lone")}
 	for _, j := range jobs {
 		j.start()
