@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"maps"
 	"os"
@@ -23,14 +22,6 @@ import (
 	"cx/lib/source"
 )
 
-const (
-	enterScreen = "\x1b[?1049h\x1b[?25l\x1b[?7l" // the other screen, no cursor, no wrapping
-	leaveScreen = "\x1b[?7h\x1b[?25h\x1b[?1049l"
-	topLeft     = "\x1b[H"
-	clearLine   = "\x1b[2K"
-	clearBelow  = "\x1b[J"
-)
-
 // recentThreads is how many of each host's newest threads are shown even if they are idle.
 const recentThreads = 50
 
@@ -40,19 +31,23 @@ type board struct {
 	stream  *stream
 	sources *hosts.Hosts
 
+	screen   screen
 	rows     map[string]*row
 	notice   string // the latest trouble
 	failures []func()
 	news     bool
 	drawn    time.Time
-	frame    string
 }
 
 func newBoard(ctx context.Context, s *stream, sources *hosts.Hosts) (*board, error) {
-	if !s.once && !term.IsTerminal(int(os.Stdout.Fd())) {
+	b := &board{ctx: ctx, stream: s, sources: sources, screen: screen{out: s.tool.Out}, rows: map[string]*row{}}
+	if s.once {
+		return b, nil
+	} else if !s.tool.Out.Terminal() {
 		return nil, fault.Usage.Errorf("--board needs a terminal; add --once to print the table once")
 	}
-	return &board{ctx: ctx, stream: s, sources: sources, rows: map[string]*row{}}, nil
+	b.screen.yieldOnSuspend(s.step)
+	return b, nil
 }
 
 func (b *board) open(r record.Record) error {
@@ -134,25 +129,13 @@ func (b *board) flush() (next time.Time, err error) {
 	rows = rows[:min(len(rows), max(cmp.Or(height, recentThreads)-otherLines, 1))]
 	b.studyLater(rows)
 	var frame strings.Builder
-	screen := &display.Printer{W: bufio.NewWriter(&frame), Colour: b.stream.tool.Out.Printer().Colour, Width: width}
-	screen.Line(b.census()...)
-	printTable(screen, rows, now)
-	screen.Line(display.Red.Of(b.notice))
-	_ = screen.W.Flush() // to memory
+	p := &display.Printer{W: bufio.NewWriter(&frame), Colour: b.stream.tool.Out.Printer().Colour, Width: width}
+	p.Line(b.census()...)
+	printTable(p, rows, now)
+	p.Line(display.Red.Of(b.notice))
+	_ = p.W.Flush() // to memory
 	b.drawn = now
-	return now.Add(longestFrame), b.draw(strings.TrimSuffix(frame.String(), "\n"))
-}
-
-func (b *board) draw(frame string) error {
-	out := b.stream.tool.Out
-	if b.frame == "" {
-		fmt.Fprint(out.Raw(), enterScreen)
-	}
-	if frame != b.frame {
-		fmt.Fprint(out.Raw(), topLeft, clearLine, strings.ReplaceAll(frame, "\n", "\n"+clearLine), clearBelow)
-	}
-	b.frame = frame
-	return out.Flush()
+	return now.Add(longestFrame), b.screen.draw(strings.TrimSuffix(frame.String(), "\n"))
 }
 
 func (b *board) sorted(now time.Time) []*row {
@@ -221,17 +204,15 @@ func (b *board) studyAll() {
 	}
 }
 
-// close leaves the table as it last stood in the terminal's history.
 func (b *board) close() error {
-	out, now := b.stream.tool.Out, time.Now()
-	if b.frame != "" {
-		fmt.Fprintln(out.Raw(), leaveScreen+strings.TrimSuffix(b.frame, "\n"))
-	} else if b.stream.once {
+	if b.stream.once {
 		b.studyAll()
-		printTable(out.Printer(), b.sorted(now), now)
+		now := time.Now()
+		printTable(b.stream.tool.Out.Printer(), b.sorted(now), now)
 	}
+	err := b.screen.leave()
 	for _, report := range b.failures {
 		report()
 	}
-	return out.Flush()
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
@@ -51,8 +52,16 @@ func TestBoardIsLive(t *testing.T) {
 	await(`1 running`)
 	home.Model.Release("g")
 	await(`idle.* \\x1b\]0;title\\a is text`)
-	check(terminal.WriteString("\x03"))
+
+	// Ctrl-Z gives the shell its screen back.
+	check(terminal.WriteString("\x1a"))
 	await(regexp.QuoteMeta(leaveScreen))
+	check(syscall.Wait4(board.Process.Pid, nil, syscall.WUNTRACED, nil))
+	check(nil, board.Process.Signal(syscall.SIGCONT))
+	await(`(?s)` + regexp.QuoteMeta(leaveScreen) + `.*` + regexp.QuoteMeta(enterScreen))
+
+	check(terminal.WriteString("\x03"))
+	await(`(?s)(` + regexp.QuoteMeta(leaveScreen) + `.*){2}`)
 	if _ = board.Wait(); board.ProcessState.ExitCode() != 130 || strings.Contains(shown.String(), "\x1b]") {
 		t.Errorf("ended with %v after showing %q", board.ProcessState, shown.String())
 	}
