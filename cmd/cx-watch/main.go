@@ -104,14 +104,11 @@ func (o *options) watch(ctx context.Context, tool *cli.Tool) (err error) {
 	if err != nil {
 		return err
 	}
-	cursors, err := openCursorFile(o.CursorFile, func(err error) { tool.Warn("", err) })
+	cursors, err := openCursorFile(o.CursorFile, o.Replay, func(err error) { tool.Warn("", err) })
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(cursors.close(), err) }()
-	if o.Replay > 0 {
-		cursors.rewindTurns(time.Now().Add(-o.Replay))
-	}
 	sources := hosts.New(tool.Home)
 	defer sources.Close()
 	courier := delivery.New(tool.Home, sources)
