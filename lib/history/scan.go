@@ -14,7 +14,7 @@ import (
 // scan emits the events from a position on, and returns where it ended. Decoding can
 // start at any line, so a long read shares its parts among the processors.
 func (h *History) scan(ctx context.Context, from position, detail source.Detail, emit Emit) (end position, err error) {
-	const worthSharing = 2 << 20
+	const worthSharing = 3 << 20
 	decode := func(p part, emit Emit) (position, error) {
 		if p.err != nil {
 			return p.from, p.err

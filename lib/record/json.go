@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+
+	quickjson "github.com/segmentio/encoding/json"
 )
 
 // Append appends the JSON object of a record to buf, with no newline.
@@ -13,7 +15,7 @@ func Append(buf []byte, r Record) ([]byte, error) {
 	}
 	buf = append(append(append(buf, `{"type":"`...), r.Type()...), '"')
 	brace := len(buf)
-	buf, err := AppendJSON(buf, r)
+	buf, err := appendFields(buf, r)
 	if err != nil {
 		return nil, fmt.Errorf("encode a %s record: %w", r.Type(), err)
 	}
@@ -22,6 +24,18 @@ func Append(buf []byte, r Record) ([]byte, error) {
 	}
 	buf[brace] = ','
 	return buf, nil
+}
+
+// appendFields gives the events that make up most of a thread to an encoder that writes the
+// same bytes a third faster. That one does not know omitzero, so it is not for every record.
+func appendFields(buf []byte, r Record) ([]byte, error) {
+	switch r.(type) {
+	case *Command, *Agent, *Usage, *User, *Reasoning, *Tool, *Edit:
+		if !r.(Event).At().Time.IsZero() {
+			return quickjson.Append(buf, r, 0)
+		}
+	}
+	return AppendJSON(buf, r)
 }
 
 // AppendJSON appends a value to buf. Unlike [json.Marshal], it does not spell

@@ -30,7 +30,7 @@ type Range struct{ From, To int64 }
 
 // Ranges cuts the lines between two offsets of a plain file into ranges that can be read at the same time.
 func (c *Content) Ranges(from, to int64) iter.Seq2[Range, error] {
-	const size = 1 << 20
+	const size = 2 << 20
 	newline := needle.Exact("\n")
 	return func(yield func(Range, error) bool) {
 		for from+size < min(to, c.Info.Size()) {
