@@ -86,7 +86,14 @@ func (s search) threads(ctx context.Context, quarries []quarry) error {
 	for range runtime.GOMAXPROCS(0) {
 		go func() {
 			for h := range todo {
-				h.err = s.thread(ctx, h.quarry, func(m *match) error { h.matches <- m; return nil })
+				h.err = s.thread(ctx, h.quarry, func(m *match) error {
+					select {
+					case h.matches <- m:
+						return nil
+					case <-ctx.Done():
+						return ctx.Err()
+					}
+				})
 				close(h.matches)
 			}
 		}()

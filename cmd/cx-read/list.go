@@ -100,8 +100,7 @@ func (r reader) threadsOf(ctx context.Context, host string, filter source.Filter
 			return nil, err
 		}
 	}
-	src := r.hosts.Source(host)
-	for thread, err := range src.Threads(ctx, filter) {
+	for thread, err := range r.hosts.Source(host).Threads(ctx, filter) {
 		if err != nil {
 			return threads, err
 		}

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
-
 	"cx/cmd/cx-read/internal/pattern"
 	"cx/lib/cli"
 	"cx/lib/display"
@@ -69,9 +66,8 @@ func (m *match) print(out *cli.Output) error {
 	if err != nil {
 		return err
 	}
-	line, err := json.Marshal(m.line)
-	if err != nil {
+	if object, err = record.AppendJSON(append(object[:len(object)-1], `,"match":`...), m.line); err != nil {
 		return err
 	}
-	return out.Write(&record.Raw{JSON: fmt.Appendf(object[:len(object)-1], `,"match":%s}`, line)})
+	return out.Write(&record.Raw{JSON: append(object, '}')})
 }

@@ -24,7 +24,7 @@ func IsID(s string) bool {
 				return false
 			}
 		default:
-			if !isHex(s[i]) {
+			if !isHex[s[i]] {
 				return false
 			}
 		}
@@ -32,7 +32,13 @@ func IsID(s string) bool {
 	return true
 }
 
-func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F' }
+// isHex is a table because a listing tests every name in a home, and no branch on random digits can be predicted.
+var isHex = func() (table [256]bool) {
+	for _, c := range hexDigits {
+		table[c] = true
+	}
+	return table
+}()
 
 // A Fragment is eight or more hex digits that begin or end an id.
 type Fragment string

@@ -21,8 +21,15 @@ const byFrequency = `e tn"ar\oisldcu:0p,_hmf/.21-g()y{}w=x7bkv489635`
 // A Needle is a text to look for.
 type Needle struct {
 	text   []byte
-	fold   bool   // ASCII letters match in either case
-	rarest [2]int // indexes into text
+	fold   bool      // ASCII letters match in either case
+	rarest [2]int    // indexes into text
+	within []context // if set, the text counts only as a part of one of these
+}
+
+// A context is a longer text that holds a needle's, after lead bytes.
+type context struct {
+	text []byte
+	lead int
 }
 
 // Exact returns a needle for the first [MaxLength] bytes of text, which must not be empty.
@@ -43,6 +50,16 @@ func Exact(text string) Needle {
 func Folded(text string) Needle {
 	n := Exact(strings.ToLower(text))
 	n.fold = true
+	return n
+}
+
+// Between narrows a needle to the places where its text stands between before and after, or
+// as an earlier call allows. One pass over the data then finds each of several spellings.
+func (n Needle) Between(before, after string) Needle {
+	room := MaxLength - len(n.text)
+	before = before[max(len(before)-room, 0):]
+	after = after[:min(len(after), room-len(before))]
+	n.within = append(slices.Clip(n.within), context{slices.Concat([]byte(before), n.text, []byte(after)), len(before)})
 	return n
 }
 
@@ -74,11 +91,21 @@ func (n Needle) index(data []byte) int {
 	places := len(data) - len(n.text) + 1
 	for start := 0; start < places; start++ {
 		start += skip(data[start+n.rarest[0]:][:places-start], data[start+n.rarest[1]:], n.text[n.rarest[0]], n.text[n.rarest[1]])
-		if found := data[start:min(start+len(n.text), len(data))]; bytes.Equal(found, n.text) || n.fold && bytes.EqualFold(found, n.text) {
+		if n.standsAt(data, start) {
 			return start
 		}
 	}
 	return -1
+}
+
+func (n Needle) standsAt(data []byte, start int) bool {
+	holds := func(start int, text []byte) bool {
+		found := data[max(start, 0):min(start+len(text), len(data))]
+		return bytes.Equal(found, text) || n.fold && bytes.EqualFold(found, text)
+	}
+	return holds(start, n.text) && (n.within == nil || slices.ContainsFunc(n.within, func(c context) bool {
+		return holds(start-c.lead, c.text)
+	}))
 }
 
 // skip returns a number of places that can be passed over, because at none of

@@ -6,6 +6,17 @@ import (
 	"testing"
 )
 
+func TestBetween(t *testing.T) {
+	n := Folded("Refused").Between("connection ", "").Between(`"`, `"]`)
+	for data, want := range map[string]int{
+		"refused, Connection REFUSED": 20, `["refused"]`: 2, "refused": -1, `n refused "refused"`: -1,
+	} {
+		if got := Index([]byte(data), n); got != want {
+			t.Errorf("in %s: got %d, want %d", data, got, want)
+		}
+	}
+}
+
 func TestAgreesWithBytesIndex(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	text := func(n int) []byte {

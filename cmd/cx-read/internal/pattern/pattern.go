@@ -79,12 +79,15 @@ func (l literal) needle(text string) needle.Needle {
 
 // spellings returns needles for the ways in which a file may hold the literal.
 func (l literal) spellings() []needle.Needle {
-	needles := []needle.Needle{l.needle(l.text)}
+	var needles []needle.Needle
 	// A command may be stored as a list of words.
-	if first, second, spaced := strings.Cut(l.text, " "); spaced && len(first) > len(second) {
-		needles = append(needles, l.needle(first+`"`))
-	} else if spaced {
-		needles = append(needles, l.needle(`"`+second))
+	switch first, second, spaced := strings.Cut(l.text, " "); {
+	case !spaced:
+		needles = append(needles, l.needle(l.text))
+	case len(first) > len(second):
+		needles = append(needles, l.needle(first).Between("", " "+second).Between("", `"`))
+	default:
+		needles = append(needles, l.needle(second).Between(first+" ", "").Between(`"`, ""))
 	}
 	// A script that saves a file may escape all that is not ASCII.
 	if i := strings.IndexFunc(l.text, func(r rune) bool { return r > unicode.MaxASCII }); i >= 0 {
