@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -94,6 +95,11 @@ func (f *folders) add(path string) bool {
 	}
 	err := f.Add(path)
 	f.watched[path] = err == nil
-	f.partial = f.partial || err != nil && !errors.Is(err, fs.ErrNotExist)
+	if err != nil {
+		// On macOS a file that vanishes meanwhile fails this too, and leaves the folder half watched.
+		_ = f.Remove(path)
+		_, statErr := os.Stat(path)
+		f.partial = f.partial || !errors.Is(statErr, fs.ErrNotExist)
+	}
 	return err == nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -24,6 +25,8 @@ type follower struct {
 
 	threads map[string]*followed
 	due     []*followed
+	created []*followed             // whose files are so new that a write may have gone untold
+	recheck <-chan time.Time        // when to look at those again
 	running map[*followed]time.Time // with when each was last found so
 }
 
@@ -79,6 +82,11 @@ func (f *follower) wait(ctx context.Context) error {
 			err = f.survey(true)
 		case <-survey:
 			survey, err = nil, f.survey(true)
+		case <-f.recheck:
+			for _, t := range f.created {
+				f.schedule(t)
+			}
+			f.created = nil
 		case <-probe:
 			probe = nil
 			f.probe(ctx)
@@ -93,6 +101,7 @@ func (f *follower) wait(ctx context.Context) error {
 }
 
 func (f *follower) notified(event fsnotify.Event) error {
+	const watchedWithin = 100 * time.Millisecond
 	gone := event.Has(fsnotify.Remove) || event.Has(fsnotify.Rename)
 	file, isRollout := rollout.ParsePath(event.Name)
 	switch byPath := f.threads[event.Name]; {
@@ -110,6 +119,9 @@ func (f *follower) notified(event fsnotify.Event) error {
 	case isRollout:
 		if t := f.see(file); t != nil {
 			f.schedule(t)
+			if event.Has(fsnotify.Create) && runtime.GOOS == "darwin" { // which tells of a file before it watches it
+				f.created, f.recheck = append(f.created, t), time.After(watchedWithin)
+			}
 		}
 	}
 	return nil
