@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"cx/lib/appserver"
 	"cx/lib/codextest"
 )
 
@@ -33,23 +33,28 @@ const outputMark = "OUTPUT-MARK"
 
 // mould has Codex run a turn of eight commands, and leaves no thread behind.
 func (b *bench) mould() (*mould, error) {
-	server, err := b.Serve(b.ctx)
-	if err != nil {
-		return nil, err
-	}
-	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
-	if err != nil {
-		return nil, err
-	}
 	step := "think: The next file may explain it.; comment: I will look at one more file.; run: echo OUTPUT'-'MARK; "
-	if _, err := server.Turn(b.ctx, thread.ID, strings.Repeat(step, 8)+"say: I have read them all."); err != nil {
+	server, thread, err := b.serveThread(strings.Repeat(step, 8) + "say: I have read them all.")
+	if err != nil {
 		return nil, err
 	}
+	m, err := b.mouldOf(thread)
+	if err := errors.Join(err, server.Stop(b.ctx)); err != nil {
+		return nil, err
+	}
+	databases, _ := filepath.Glob(b.Dir.Path("*.sqlite*"))
+	for _, path := range append(databases, thread.Path) {
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+// mouldOf returns a mould that repeats a thread's one turn.
+func (b *bench) mouldOf(thread codextest.Thread) (*mould, error) {
 	written, err := os.ReadFile(thread.Path)
 	if err != nil {
-		return nil, err
-	}
-	if err := server.Stop(b.ctx); err != nil {
 		return nil, err
 	}
 	m := &mould{bench: b, thread: thread.ID, random: rand.New(rand.NewPCG(1, 1))}
@@ -61,13 +66,16 @@ func (b *bench) mould() (*mould, error) {
 			m.turn = append(m.turn, line) // without what only a first turn holds
 		}
 	}
-	databases, _ := filepath.Glob(b.Dir.Path("*.sqlite*"))
-	for _, path := range append(databases, thread.Path) {
-		if err := os.Remove(path); err != nil {
-			return nil, err
-		}
-	}
 	return m.withTurn(m.turn), nil
+}
+
+// castCopies writes more threads of one turn, such as this one has, as of now.
+func (b *bench) castCopies(thread codextest.Thread, copies int) error {
+	m, err := b.mouldOf(thread)
+	for i := 0; i < copies && err == nil; i++ {
+		_, err = m.cast(time.Now(), len(m.header)+1)
+	}
+	return err
 }
 
 func (m *mould) sourceCode(size int) string {
