@@ -123,7 +123,7 @@ func (d *device) read(buf []byte) (n int, err error) {
 // readReady is like read, but does not wait.
 func (d *device) readReady(buf []byte) (n int, err error) {
 	for n < len(buf) {
-		more, err := unix.Read(d.fd, buf[n:])
+		more, err := readNow(d.fd, buf[n:])
 		if more <= 0 {
 			return n, cmp.Or(err, io.EOF)
 		}

@@ -18,3 +18,5 @@ func watchOutput(fd int) (file *os.File, rearm func(), err error) {
 	file, err = pollable(fd)
 	return file, func() {}, err
 }
+
+func readNow(fd int, buf []byte) (int, error) { return unix.Read(fd, buf) }

@@ -2,6 +2,7 @@ package holder
 
 import (
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,4 +29,14 @@ func watchOutput(fd int) (file *os.File, rearm func(), err error) {
 	events := make([]unix.EpollEvent, 1)
 	file, err = pollable(poller)
 	return file, func() { _, _ = unix.EpollWait(poller, events, 0) }, err
+}
+
+// readNow reads without telling the scheduler. Linux has each read wait some microseconds
+// for bytes in flight, and to change threads over that doubles the cost of a flood.
+func readNow(fd int, buf []byte) (int, error) {
+	n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
