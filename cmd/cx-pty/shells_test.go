@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"cx/cmd/cx-pty/internal/action"
@@ -110,4 +111,12 @@ func (u shellUser) survivesAnInterrupt() {
 		u.Errorf("an interrupted command gives %q and %d", got.Text, *got.Exit)
 	}
 	u.runs("test -e refused", "", 1)
+
+	u.must(124, "run", "--timeout=10ms", "sh -c 'echo started; exec sleep 500'")
+	u.must(0, "wait", "--until", "started", "--timeout=90s")
+	u.must(0, "key", "C-z")
+	if got := u.must(0, "wait", "--timeout=90s"); *got.Exit != 128+int(syscall.SIGTSTP) {
+		u.Errorf("a suspended command gives %d", *got.Exit)
+	}
+	u.runs("true", "*", 0)
 }

@@ -119,9 +119,12 @@ func (o *observation) measure(state *terminal.State, earlier string) error {
 		}
 		o.OutputChanged = new(offset != state.Offset)
 	}
-	pids, err := procs.InSession(state.PID)
-	if err != nil || state.Life != terminal.Running {
+	if state.Life != terminal.Running {
 		return nil
+	}
+	pids, err := procs.InSession(state.PID)
+	if err != nil {
+		return nil // the figures are unknown, but the rest holds
 	}
 	o.Processes, o.QuietMS = new(max(len(pids)-1, 0)), new(state.Now.Sub(state.Changed).Milliseconds())
 	if total, known := totalCPU(pids); known {

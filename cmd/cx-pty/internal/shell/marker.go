@@ -16,6 +16,7 @@ type marker struct {
 	nonce    string
 	ended    bool
 	status   int
+	stopped  bool  // fish has a stopped job
 	from, to int64 // its place in the output
 }
 
@@ -64,6 +65,7 @@ func parseMarker(body []byte) (m marker, ok bool) {
 	m = marker{nonce: string(nonce), ended: ended}
 	var err error
 	if ended {
+		status, m.stopped = bytes.CutSuffix(status, []byte{'z'})
 		m.status, err = strconv.Atoi(string(status))
 	}
 	return m, err == nil && bytes.IndexByte(nonce, markerStart[0]) < 0

@@ -6,13 +6,16 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 
 	"cx/cmd/cx-pty/internal/terminal"
 )
 
 const (
-	maxLevels = 32
-	killLine  = "\x15"
+	maxLevels  = 32
+	killLine   = "\x15"
+	suspendKey = 0x1a
+	suspended  = 128 + int(syscall.SIGTSTP)
 )
 
 // Readiness says whether a command can be typed.
@@ -39,13 +42,14 @@ type Tracker struct {
 	scanner scanner
 	levels  []*level
 
-	prompted bool // the innermost shell waits, and nothing was typed since it said so
-	hookDue  bool // a command has ended, and the marker of the prompt after it may still come
-	lines    int  // typed by others, and not known to have been read
-	used     bool // anything has been typed
-	halfLine bool // the latest input did not end its line
-	littered bool // the shell's input may hold stray characters
-	unechoed bool // a line was typed at a prompt that the screen still shows
+	prompted   bool // the innermost shell waits, and nothing was typed since it said so
+	hookDue    bool // a command has ended, and the marker of the prompt after it may still come
+	lines      int  // typed by others, and not known to have been read
+	used       bool // anything has been typed
+	suspending bool // C-z was typed since the latest command
+	halfLine   bool // the latest input did not end its line
+	littered   bool // the shell's input may hold stray characters
+	unechoed   bool // a line was typed at a prompt that the screen still shows
 }
 
 // Output takes the terminal's next output.
@@ -70,6 +74,9 @@ func (t *Tracker) mark(m marker) {
 	l.greeted = true
 	switch {
 	case l.command != nil:
+		if t.suspending && m.stopped { // other shells tell of the signal, but fish repeats the status before
+			m.status = suspended
+		}
 		l.finish(&m.status, m.from)
 		t.prompted, t.hookDue = t.lines == 0, true
 	case t.hookDue: // it says nothing of a line that was typed since the command's end
@@ -125,6 +132,7 @@ func (t *Tracker) Input(data []byte, now Sight) {
 		t.unechoed = t.unechoed || readiness != Busy
 		t.lines += lines
 	}
+	t.suspending = t.suspending || bytes.IndexByte(data, suspendKey) >= 0
 	const lineEnders = "\r\n\x03\x04\x0c\x15\x1a\x1c"
 	t.halfLine = strings.IndexByte(lineEnders, data[len(data)-1]) < 0
 	t.prompted, t.used, t.littered = false, true, true

@@ -36,7 +36,8 @@ const (
 		`z)setopt histignorespace;eval "precmd_functions=(_cx \${precmd_functions:#_cx})";;` +
 		`*)case $PS1 in *_cx*);;*)PS1=$(printf "\033]7770;\${_cxn-};\$?\7")$PS1;;esac;;esac;}`
 	fishSetup = `function _cx -e fish_prompt;set -l s $status;if set -q argv[1];set -g _cxn $argv;` +
-		`printf "\033]7770;%s\7" $_cxn;else;printf "\033]7770;%s;%s\7" $_cxn $s;end;return $s;end`
+		`printf "\033]7770;%s\7" $_cxn;else;` +
+		`printf "\033]7770;%s;%s%s\7" $_cxn $s (jobs|string match -q "*stopped*";and echo z);end;return $s;end`
 
 	// inFish succeeds only there: in single quotes, fish alone halves backslashes.
 	inFish = ` test '\\' = \\`

@@ -153,6 +153,9 @@ func (e *Emulator) eraseScreen(part int) {
 	switch part {
 	case afterCursor:
 		rows = e.rows[e.y+1:]
+		if e.x == 0 && e.y == 0 && e.history != nil && !e.modes.AltScreen {
+			e.history.line = Line{} // a line that is erased began further up than the cursor can go
+		}
 	case beforeCursor:
 		rows = e.rows[:e.y]
 	case whole:

@@ -117,6 +117,7 @@ func TestTranscript(t *testing.T) {
 		{"", "a 1%\r\nb 1%\r\n\x1b[2Aa ok\r\nb ok\r\n", "a ok\nb ok\n"},
 		{"", "before\r\n\x1b[H\x1b[2Jafter", "before\nafter"},
 		{"", "$ vi\r\n\x1b[?1049hfile\x1b[?1049l$ ", "$ vi\n$ "},
+		{"", "kept\r\n" + long + "\r\n\x1b[99A\x1b[Jnext", "kept\nnext"},
 		{"old\r\n$ ", "new", "new"},
 		{"\x1b[3", "1mred \xe8", "red "},
 		{"\xe8\xaa", "\x9e", "語"},
