@@ -2,7 +2,7 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -14,11 +14,11 @@ import (
 
 	"cx/lib/appserver"
 	"cx/lib/codextest"
-	"cx/lib/store"
 )
 
 func init() {
 	register("supervise/checkpoint", benchCheckpoint)
+	register("supervise/inbox", benchInbox)
 	register("supervise/queries", benchSuperviseQueries)
 	register("supervise/rules", benchRules)
 }
@@ -46,99 +46,70 @@ func benchCheckpoint(b *bench) error {
 		b.compare("checkpoint of 50,000 files, second run", 2, b.command("cx-supervise", "checkpoint", "verify", "tests", "--cwd", tree), peer))
 }
 
-// benchSuperviseQueries has cx-supervise store one record of each kind, and
-// copies each 100,000 times: with a sync for each, storing them would take minutes.
 func benchSuperviseQueries(b *bench) error {
-	const records, seed = 100_000, "seed-0"
-	server, err := b.Serve(b.ctx)
+	const records = 100_000
+	_, thread, err := b.serveThread("hello")
 	if err != nil {
 		return err
 	}
-	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
-	if err != nil {
-		return err
-	}
-	if _, err := server.Turn(b.ctx, thread.ID, "hello"); err != nil {
-		return err
-	}
-	supervise := func(line string) []string { return strings.Fields(strings.ReplaceAll(line, "THREAD", thread.ID)) }
-	for _, line := range []string{
-		"finding create THREAD seed-0 --title A-file-stays-open --condition It-is-closed --evidence /etc/passwd",
-		"instruction send THREAD Close-the-file --key seed-0", "lease acquire seed-0", "task bind --id seed-0 Build-the-site",
-	} {
-		if err := runQuietly(b.Command("cx-supervise", supervise(line)...)); err != nil {
-			return err
-		}
-	}
-	if err := runQuietly(b.Command("cx-send", "--log", "--key", seed, "--wait", "answered")); err != nil {
-		return err
-	}
-	findings, instructions := "advice/"+thread.ID+"/findings", "advice/"+thread.ID+"/instructions"
-	for _, folder := range []string{findings, instructions, "tasks/origins"} {
-		err = errors.Join(err, multiply(b.Dir.State(folder), seed, records, false))
-	}
-	for _, folder := range []string{findings + "/rows", instructions + "/rows", "tasks", "journal/keys"} {
-		err = errors.Join(err, multiply(b.Dir.State(folder), seed, records, true))
-	}
-	err = errors.Join(err, multiply(b.Dir.State("leases"), ":"+seed, records, false), multiply(b.Dir.State("leases/rows"), ":"+seed, records, true))
-	for _, query := range []string{
-		"finding show THREAD seed-1", "finding list THREAD", "finding stats THREAD", "instruction list THREAD",
-		"task result seed-1", "task list", "lease list", "inbox list THREAD",
-	} {
-		name := strings.Join(strings.Fields(query)[:2], " ")
-		err = errors.Join(err, b.within(name+", 100,000 records of each kind", 10*time.Millisecond, b.command("cx-supervise", supervise(query)...)))
+	err = b.fillRecords(thread.ID, records)
+	for _, query := range []string{"finding list " + thread.ID, "instruction list " + thread.ID, "task list", "lease list", "checkpoint list"} {
+		words := strings.Fields(query)
+		err = cmp.Or(err, b.within(words[0]+" list, 100,000 records of each kind", 10*time.Millisecond, b.command("cx-supervise", words...)))
 	}
 	return err
 }
 
-// multiply gives the last line of each log in a folder copies under other ids:
-// in the same log, or each in the shard of its id.
-func multiply(folder, id string, copies int, sharded bool) error {
-	logs := store.Store[json.RawMessage]{Dir: folder, Format: 1}
-	originals, err := logs.Logs()
+// benchInbox times three inboxes that have each had 100,000 messages.
+func benchInbox(b *bench) error {
+	const messages = 100_000
+	server, _, err := b.serveThread("hello")
 	if err != nil {
 		return err
 	}
-	added := map[string][]byte{}
-	for _, log := range originals {
-		lines, err := log.All()
+	for _, shape := range []struct{ name, step string }{{"acknowledged", "ack"}, {"taken", "take"}, {"waiting", "list"}} {
+		thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
 		if err != nil {
 			return err
+		} else if _, err := server.Turn(b.ctx, thread.ID, "hello"); err != nil {
+			return err
+		} else if err := b.fillInbox(thread.ID, shape.name+"-", shape.step, messages); err != nil {
+			return err
 		}
-		for i := 1; i < copies; i++ {
-			other, path := fmt.Sprint(strings.TrimSuffix(id, "0"), i), log.Path
-			if sharded {
-				path = logs.Shard(other).Path
-			}
-			added[path] = append(append(added[path], bytes.ReplaceAll(lines[len(lines)-1], []byte(id), []byte(other))...), '\n')
-		}
-	}
-	for path, lines := range added {
-		old, err := os.ReadFile(path)
-		if err != nil {
-			old = []byte(`{"format":1}` + "\n")
-		}
-		if err := os.WriteFile(path, append(old, lines...), store.FileMode); err != nil {
+		what := ", 100,000 messages " + shape.name
+		if err := errors.Join(
+			b.within("inbox list"+what, 10*time.Millisecond, b.command("cx-supervise", "inbox", "list", thread.ID)),
+			b.within("inbox take of one"+what, 10*time.Millisecond, b.command("cx-supervise", "inbox", "take", thread.ID, "--limit", "1")),
+		); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// benchRules times a dry run, and a watcher's stream ten times as long in which every thread is running.
 func benchRules(b *bench) error {
-	const events = 20_000
+	const threads = 50
 	checkout, err := codextest.Checkout()
 	if err != nil {
 		return err
 	}
-	var stream bytes.Buffer
-	for i := range events {
-		fmt.Fprintf(&stream, `{"type":"command","thread":"t%d","time":%q,"turn":"u","cursor":"c%d","command":"make %d","state":"done","exit":%d,"output":%q}`+"\n",
-			i%50, time.Now().Format(time.RFC3339), i, i, i%5/4, strings.Repeat("a line of output\n", 30))
+	events := func(stream []byte, count int) contender {
+		for i := range count {
+			stream = fmt.Appendf(stream, `{"type":"command","thread":"t%d","time":%q,"turn":"u","cursor":"c%d","command":"make %d","state":"done","exit":%d,"output":%q}`+"\n",
+				i%threads, time.Now().Format(time.RFC3339), i, i, i%5/4, strings.Repeat("a line of output\n", 30))
+		}
+		return commands("cx", func() *exec.Cmd {
+			cmd := b.Command("cx-supervise", "rules", filepath.Join(checkout, "docs", "examples", "night.toml"))
+			cmd.Stdin = bytes.NewReader(stream)
+			return cmd
+		})
 	}
-	return b.within("night.toml over 20,000 events of 50 threads", time.Second, commands("cx", func() *exec.Cmd {
-		cmd := b.Command("cx-supervise", "rules", filepath.Join(checkout, "docs", "examples", "night.toml"))
-		cmd.Stdin = bytes.NewReader(stream.Bytes())
-		return cmd
-	}))
+	var opening []byte
+	for i := range threads {
+		opening = fmt.Appendf(opening, `{"type":"status","thread":"t%d","turn":"u","cursor":"c","status":"running"}`+"\n", i)
+	}
+	return errors.Join(
+		b.within("night.toml over 20,000 events of 50 threads", time.Second, events(nil, 20_000)),
+		b.within("night.toml over 200,000 events of 50 running threads", 10*time.Second, events(append(opening, `{"type":"ready"}`+"\n"...), 200_000)))
 }
