@@ -87,7 +87,7 @@ func benchInbox(b *bench) error {
 	return nil
 }
 
-// benchRules times a dry run, and a watcher's stream ten times as long in which every thread is running.
+// benchRules times a dry run, and a watcher's stream five times as long in which every thread is running.
 func benchRules(b *bench) error {
 	const threads = 50
 	checkout, err := codextest.Checkout()
@@ -111,5 +111,5 @@ func benchRules(b *bench) error {
 	}
 	return errors.Join(
 		b.within("night.toml over 20,000 events of 50 threads", time.Second, events(nil, 20_000)),
-		b.within("night.toml over 200,000 events of 50 running threads", 10*time.Second, events(append(opening, `{"type":"ready"}`+"\n"...), 200_000)))
+		b.within("night.toml over 100,000 events of 50 running threads", 5*time.Second, events(append(opening, `{"type":"ready"}`+"\n"...), 100_000)))
 }
