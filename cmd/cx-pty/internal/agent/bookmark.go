@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"time"
 
@@ -112,7 +113,7 @@ func (a *Agent) leaveBookmarks(ctx context.Context, others []appserver.Turn, cur
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		_ = a.bookmarks().Note(ctx, func() ([]bookmark, error) { // on a full disk, looks only grow slower
-			if last, found, _ := a.bookmarks().Newest(); found && last.Mark == a.latest.Mark { // another follower came first
+			if last, found, _ := a.bookmarks().Newest(); found && reflect.DeepEqual(last.Mark, a.latest.Mark) { // another follower came first
 				return nil, nil
 			}
 			return made, nil

@@ -10,10 +10,8 @@ import (
 	"cx/lib/appserver"
 )
 
-const (
-	markEvery  = 8   // items
-	mostAtOnce = 256 // calls that may run side by side
-)
+// markEvery is the number of items from one mark to the next.
+const markEvery = 8
 
 // A builder collects turns. It changes only the last one, so that a copy of the
 // conversation can share the items of all others.
@@ -24,13 +22,17 @@ type builder struct {
 	turns []appserver.Turn
 	now   time.Time // of the line that is being read
 
+	// A cursor names the last finished item. So the calls of the open turn stand
+	// behind all others, until they take their places in the order in which they finish.
+	running []appserver.Item
+
 	// Only what follows a text tells whether it is a remark or the answer, so it is held until then.
 	held   *appserver.Item
 	heldBy string // the model's message that it is part of
 }
 
 func newBuilder(from Mark) builder {
-	b := builder{from: from, count: from.Count}
+	b := builder{from: from, count: from.Count, running: slices.Clone(from.Running)}
 	if from.Turn != "" {
 		b.turns = []appserver.Turn{{ID: from.Turn, Status: appserver.InProgress, StartedAt: from.StartedAt}}
 	}
@@ -44,15 +46,15 @@ func (b *builder) mark(place Mark) {
 		last = b.marks[n-1]
 	}
 	turn := b.open()
-	if b.count-last.Count < markEvery || turn == nil || turn.ID == "" || len(turn.Items) == 0 || b.held != nil ||
-		slices.ContainsFunc(changeable(turn), func(item appserver.Item) bool { return item.Status == appserver.InProgress }) {
+	if b.count-last.Count < markEvery || turn == nil || turn.ID == "" || len(turn.Items) == 0 || b.held != nil {
 		return
 	}
 	place.Turn, place.StartedAt, place.Items, place.Count = turn.ID, turn.StartedAt, b.itemsInTurn(), b.count
+	place.Running = append([]appserver.Item(nil), b.running...)
 	b.marks = append(b.marks, place)
 }
 
-// itemsInTurn counts the items of the last turn, with those before the first mark.
+// itemsInTurn counts the finished items of the last turn, with those before the first mark.
 func (b *builder) itemsInTurn() int {
 	if len(b.turns) == 1 {
 		return b.from.Items + len(b.turns[0].Items)
@@ -60,14 +62,11 @@ func (b *builder) itemsInTurn() int {
 	return len(b.turns[len(b.turns)-1].Items)
 }
 
-// changeable returns the items of a turn among which a call that ends is looked for.
-func changeable(turn *appserver.Turn) []appserver.Item {
-	return turn.Items[max(0, len(turn.Items)-mostAtOnce):]
-}
-
 // conversation returns a copy of what has been built.
 func (b *builder) conversation() Conversation {
-	return Conversation{Turns: b.clone().turns, From: b.from, Marks: b.marks}
+	c := b.clone()
+	c.abandonCalls()
+	return Conversation{Turns: c.turns, From: b.from, Marks: b.marks}
 }
 
 // open returns the turn that is under way, or nil.
@@ -92,10 +91,11 @@ func (b *builder) end(status string, failure *appserver.TurnError) {
 		b.held.Phase = appserver.PhaseFinal
 	}
 	b.release()
+	b.abandonCalls()
 	turn.Status, turn.Error, turn.CompletedAt = status, failure, b.now.Unix()
 }
 
-// add puts an item in the last turn, in place of the running one with its id if there is one.
+// add puts an item in the last turn, instead of the running one with its id if there is one.
 func (b *builder) add(item appserver.Item) {
 	b.release()
 	b.put(b.stamp(item))
@@ -115,20 +115,41 @@ func (b *builder) put(item appserver.Item) {
 		return
 	}
 	turn := &b.turns[len(b.turns)-1]
+	same := func(call appserver.Item) bool { return call.ID == item.ID }
 	if item.ID == "" {
-		item.ID = turn.ID + "." + strconv.Itoa(b.itemsInTurn())
-	} else if item.Status != appserver.InProgress {
-		items := changeable(turn)
-		for i := len(items) - 1; i >= 0; i-- {
-			if items[i].ID == item.ID {
-				item.StartedAtMs = items[i].StartedAtMs
-				items[i] = item
-				return
-			}
-		}
+		item.ID = turn.ID + "." + strconv.Itoa(b.itemsInTurn()+len(b.running))
+	} else if i := slices.IndexFunc(b.running, same); i >= 0 {
+		item.StartedAtMs = b.running[i].StartedAtMs
+		b.running = slices.Delete(b.running, i, i+1)
+	} else if b.open() == nil && replaceAbandoned(turn, item) {
+		return
+	}
+	if item.Status == appserver.InProgress && b.open() != nil {
+		b.running = append(b.running, item)
+		return
 	}
 	turn.Items = append(turn.Items, item)
 	b.count++
+}
+
+// abandonCalls leaves the calls that still run in their turn as they are.
+func (b *builder) abandonCalls() {
+	if turn := b.open(); turn != nil {
+		turn.Items = append(turn.Items, b.running...)
+		b.count, b.running = b.count+len(b.running), nil
+	}
+}
+
+// replaceAbandoned reports whether item is the end of a call that has outlived its turn.
+func replaceAbandoned(turn *appserver.Turn, item appserver.Item) bool {
+	for i, call := range slices.Backward(turn.Items) {
+		if call.ID == item.ID && call.Status == appserver.InProgress {
+			item.StartedAtMs = call.StartedAtMs
+			turn.Items[i] = item
+			return true
+		}
+	}
+	return false
 }
 
 func (b *builder) user(text string, images ...string) {
@@ -160,7 +181,7 @@ func (b *builder) release() {
 // clone returns a builder that can go on without changing b.
 func (b *builder) clone() *builder {
 	c := *b
-	c.turns = slices.Clone(b.turns)
+	c.turns, c.running = slices.Clone(b.turns), slices.Clone(b.running)
 	if n := len(c.turns); n > 0 {
 		c.turns[n-1].Items = slices.Clone(c.turns[n-1].Items)
 	}

@@ -52,11 +52,12 @@ func (p place) seek(opened *os.File) error {
 // changed reports whether the file was written since the last call.
 func (f *file) changed() (bool, error) {
 	info, err := os.Stat(f.path)
-	if errors.Is(err, fs.ErrNotExist) && f.modified.IsZero() && f.read.Offset > 0 {
+	switch absent := errors.Is(err, fs.ErrNotExist); {
+	case absent && f.modified.IsZero() && f.read.Offset > 0: // a mark is all that is left of it
 		return false, fault.StaleCursor.Errorf("%s was removed", f.path)
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case absent:
 		return false, nil
-	} else if err != nil {
+	case err != nil:
 		return false, err
 	}
 	same := info.Size() == f.size && info.ModTime().Equal(f.modified)

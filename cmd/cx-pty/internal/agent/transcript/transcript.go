@@ -31,8 +31,10 @@ type Reader interface {
 type Mark struct {
 	Turn      string `json:"turn"`
 	StartedAt int64  `json:"started_at"` // of the turn
-	Items     int    `json:"items"`      // of the turn, before the mark
+	Items     int    `json:"items"`      // of the turn that had finished before the mark
 	Count     int    `json:"count"`      // of the items of all turns before the mark
+
+	Running []appserver.Item `json:"running,omitempty"`
 
 	Codex  string     `json:"codex,omitempty"` // a cursor
 	Claude claudeMark `json:"claude,omitzero"`

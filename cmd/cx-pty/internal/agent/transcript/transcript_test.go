@@ -103,6 +103,28 @@ func TestClaudeReadsTheSameHoweverTheFileGrows(t *testing.T) {
 	}
 }
 
+func TestCallsStandInTheOrderInWhichTheyFinish(t *testing.T) {
+	b := newBuilder(Mark{})
+	b.begin("t")
+	call := func(b *builder, id, status string) { b.add(appserver.Item{ID: id, Command: id, Status: status}) }
+	call(&b, "slow", appserver.InProgress)
+	call(&b, "endless", appserver.InProgress)
+	for i := range markEvery {
+		call(&b, fmt.Sprint(i), appserver.InProgress)
+		call(&b, fmt.Sprint(i), appserver.Completed)
+	}
+	b.mark(Mark{})
+	later := newBuilder(b.marks[0])
+	for want, b := range map[string]*builder{"inProgress: 0 1 2 3 4 5 6 7 slow hi endless -> ;": &b, "inProgress: slow hi endless -> ;": &later} {
+		call(b, "slow", appserver.Completed)
+		b.user("hi")
+		turns := b.conversation().Turns
+		if id := turns[0].Items[len(turns[0].Items)-2].ID; outline(turns) != want || id != "t.10" {
+			t.Errorf("got %s with the message %s, want %s with t.10", outline(turns), id, want)
+		}
+	}
+}
+
 func FuzzReaders(f *testing.F) {
 	f.Add(claudeSample)
 	f.Add(`{"role":"user","message":{"content":[{"type":"text","text":"<user_query>a"}]}}` + "\n" + `{"type":"turn_ended","status":"error"}`)
