@@ -23,7 +23,7 @@ func (c *agentHookCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	input, err := cli.ReadText(tool.Stdin, cli.MaxRecordBytes)
 	wake := false
 	if err == nil {
-		wake, err = hook.Call{Home: tool.Home, Role: c.Args.Role, Name: c.Args.Name, Input: input, Stdout: tool.Out.Raw(), Stderr: os.Stderr}.Run(ctx)
+		wake, err = hook.Call{Home: tool.Home, Role: c.Args.Role, Name: c.Args.Name, Input: input, Stdout: os.Stdout, Stderr: os.Stderr}.Run(ctx)
 	}
 	if wake {
 		return wakeClaude

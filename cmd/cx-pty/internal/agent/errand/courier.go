@@ -164,5 +164,5 @@ func (e *Errand) deliver(ctx context.Context) error {
 }
 
 func (e *Errand) post(ctx context.Context, l letter, wait record.Delivery) (*record.Receipt, error) {
-	return send(ctx, e.home, record.Message{Thread: e.Parent.Origin, Text: l.Text, Key: e.Task + "-" + l.ID, Wait: string(wait), Timeout: "1m"})
+	return e.send(ctx, record.Message{Thread: e.Parent.Origin, Text: l.Text, Key: e.Task + "-" + l.ID, Wait: string(wait), Timeout: "1m"})
 }

@@ -13,6 +13,7 @@ import (
 	"cx/cmd/cx-pty/internal/agent/prompt"
 	"cx/lib/cli"
 	"cx/lib/fault"
+	"cx/lib/gate"
 	"cx/lib/home"
 	"cx/lib/ident"
 	"cx/lib/journal"
@@ -50,13 +51,16 @@ func Dispatch(ctx context.Context, dir home.Dir, a *agent.Agent, message record.
 		return nil, err
 	}
 	message.Thread, message.Key = a.Address(), cmp.Or(strings.TrimSpace(message.Key), NewKey())
-	e := &Errand{Task: TaskOf(message.Key), Key: message.Key, Agent: a.Terminal.Name, Launch: a.Launch.ID, Parent: parent, Time: time.Now(), home: dir}
+	e := &Errand{
+		Task: TaskOf(message.Key), Key: message.Key, Agent: a.Terminal.Name, Launch: a.Launch.ID,
+		Parent: parent, Time: time.Now(), Supervisor: gate.Self(), home: dir,
+	}
 	// The courier must be free to follow the turn while the caller waits for more.
 	first := message
 	first.Wait = string(record.Accepted)
 	sent, err := e.dispatch(ctx, first)
 	if err == nil && message.Wait != "" && message.Wait != first.Wait {
-		sent, err = send(ctx, dir, message)
+		sent, err = e.send(ctx, message)
 	}
 	if sent == nil {
 		return nil, err
@@ -86,7 +90,7 @@ func (e *Errand) dispatch(ctx context.Context, message record.Message) (*record.
 		if err != nil {
 			return nil, err
 		} else if earlier != nil && !earlier.Resendable() {
-			return send(ctx, dir, message) // which only reports
+			return e.send(ctx, message) // which only reports
 		}
 	}
 	lock, err := store.Lock(ctx, senderLock(dir, e.Task))
@@ -97,7 +101,7 @@ func (e *Errand) dispatch(ctx context.Context, message record.Message) (*record.
 	if err := e.begin(ctx, fresh); err != nil {
 		return nil, err
 	}
-	receipt, err := send(ctx, dir, message)
+	receipt, err := e.send(ctx, message)
 	if ctx.Err() == nil && (receipt == nil && fault.KindOf(err) != fault.Unknown || receipt != nil && receipt.State == record.NotSent) {
 		// The caller is told now, and needs no letter.
 		_, cancelErr := tasks.Update(ctx, e.Task, func(t *task.Task) error {
@@ -128,8 +132,8 @@ func (e *Errand) begin(ctx context.Context, fresh bool) error {
 }
 
 // send runs cx-send, which keeps the journal. With a receipt that proves less than was asked for, it returns an error too.
-func send(ctx context.Context, dir home.Dir, message record.Message) (*record.Receipt, error) {
-	receipt, err := cli.Send(ctx, harness.Environ(dir), &message)
+func (e *Errand) send(ctx context.Context, message record.Message) (*record.Receipt, error) {
+	receipt, err := cli.Send(ctx, append(harness.Environ(e.home), gate.Variable+"="+e.Supervisor), &message)
 	switch {
 	case receipt == nil && errors.Is(err, fault.Unknown):
 		err = fmt.Errorf("%w; see cx-send --log --key %s", err, message.Key)

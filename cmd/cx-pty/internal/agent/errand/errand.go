@@ -53,6 +53,9 @@ type Errand struct {
 	Parent Parent    `json:"parent"`
 	Time   time.Time `json:"time"`
 
+	// Supervisor is the one that asked, if any. The letters go out as from it, whoever has started the courier.
+	Supervisor string `json:"supervisor,omitempty"`
+
 	home         home.Dir
 	conversation string // of a Cursor parent
 	letters      []letter
