@@ -33,8 +33,8 @@ func (c *waitCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	if goal.Pattern, err = action.Compile(c.Until, c.Fixed); err != nil {
 		return err
 	}
-	if c.Quiet < 0 || (c.Screen || c.Fixed) && c.Until == "" {
-		return fault.Usage.Errorf("--screen and --fixed need --until, and --quiet a positive time")
+	if (c.Screen || c.Fixed) && c.Until == "" {
+		return fault.Usage.Errorf("--screen and --fixed need --until")
 	}
 	ctx, cancel := cli.WithTimeout(ctx, c.Timeout)
 	defer cancel()

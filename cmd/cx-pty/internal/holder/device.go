@@ -35,7 +35,7 @@ func openDevice(launch *terminal.Launch) (*device, error) {
 	defer master.Close()
 	defer slave.Close()
 
-	// The library's file blocks, and so has no deadlines.
+	// The library's file blocks, so a write to it could not be given up.
 	d := &device{writing: newToken()}
 	if d.fd, err = unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
 		return nil, err

@@ -31,6 +31,7 @@ func (h *holder) pump() {
 		n, err := h.device.read(buf)
 		h.takeOutput(buf[:n])
 		if err == nil {
+			h.pruneShells(buf)
 			continue
 		}
 		// A program can close its terminal and open it again, with no event to tell.
@@ -41,19 +42,40 @@ func (h *holder) pump() {
 		}
 		break
 	}
-	for range lastReads {
-		n, _ := h.device.readReady(buf)
-		if n == 0 {
-			break
-		}
-		h.takeOutput(buf[:n])
-	}
+	h.drain(buf)
 	h.takeExit(status)
 
 	// Jobs that outlive the program would block if nobody read what they print.
 	for err := h.device.output.SetReadDeadline(time.Time{}); err == nil; {
 		_, err = h.device.read(buf)
 	}
+}
+
+// drain takes the last output of a process that has ended.
+func (h *holder) drain(buf []byte) {
+	for range lastReads {
+		n, _ := h.device.readReady(buf)
+		if n == 0 {
+			return
+		}
+		h.takeOutput(buf[:n])
+	}
+}
+
+// pruneShells ends the command of an inner shell that has gone. No event tells of that but
+// output, which is the prompt of an outer shell.
+func (h *holder) pruneShells(buf []byte) {
+	h.mu.Lock()
+	pid, found := h.shells.Find(func(pid int) bool { return pid != h.device.pid && gone(pid) })
+	h.mu.Unlock()
+	if !found {
+		return
+	}
+	h.drain(buf)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.shells.Gone(pid)
+	h.notify()
 }
 
 func (h *holder) takeOutput(data []byte) {
@@ -67,11 +89,6 @@ func (h *holder) takeOutput(data []byte) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.noteStoring(err)
-	// The prompt of an outer shell is the only sign that an inner one has gone.
-	const promptBytes = 1024
-	if len(data) < promptBytes {
-		h.shells.Prune(func(pid int) bool { return pid != h.state.PID && gone(pid) })
-	}
 	h.screen.Feed(data)
 	h.shells.Output(data)
 	h.state.Offset += int64(len(data))

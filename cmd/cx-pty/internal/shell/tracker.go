@@ -104,9 +104,19 @@ func (t *Tracker) leave(i int, offset int64) {
 	t.levels = t.levels[:i]
 }
 
-// Prune drops the shells whose process, or relay, has gone.
-func (t *Tracker) Prune(gone func(pid int) bool) {
-	if i := slices.IndexFunc(t.levels, func(l *level) bool { return gone(l.sight.PID) }); i >= 0 {
+// Find returns the process, of a shell or of its relay, that is the outermost to satisfy match.
+func (t *Tracker) Find(match func(pid int) bool) (pid int, found bool) {
+	for _, l := range t.levels {
+		if match(l.sight.PID) {
+			return l.sight.PID, true
+		}
+	}
+	return 0, false
+}
+
+// Gone takes the end of a process whose output is all in. Its shell goes, with those inside it.
+func (t *Tracker) Gone(pid int) {
+	if i := slices.IndexFunc(t.levels, func(l *level) bool { return l.sight.PID == pid }); i >= 0 {
 		t.leave(i, t.scanner.offset)
 		t.prompted = false
 	}
@@ -203,9 +213,7 @@ func (t *Tracker) atPrompt(now Sight) bool {
 func (t *Tracker) Greet(now Sight, column, cols int) (line string, answered func() bool) {
 	if now.Role == Interactive {
 		// The same process again has lost its hook, or has become another shell.
-		if i := slices.IndexFunc(t.levels, func(l *level) bool { return l.sight.PID == now.PID }); i >= 0 {
-			t.leave(i, t.scanner.offset)
-		}
+		t.Gone(now.PID)
 	}
 	if len(t.levels) == maxLevels {
 		idle := max(slices.IndexFunc(t.levels, func(l *level) bool { return l.command == nil }), 0)
