@@ -26,7 +26,7 @@ type decoder struct {
 	calls     map[string]*call // by call id
 	sessions  map[string]*call // commands that outlived their call, by session id
 
-	damaged bool           // the line at hand is
+	damaged bool           // whether the line at hand is
 	fresh   []record.Event // of that line
 	held    []record.Event // see release; nil for one beyond the range
 }
@@ -126,31 +126,6 @@ func (d *decoder) wants(event record.Event) bool {
 // needs reports whether an event of this type must be made. Within a damaged line, a cursor counts
 // the events that come before it, whether they were asked for or not.
 func (d *decoder) needs(t record.Type) bool { return d.Types.Has(t) || d.damaged }
-
-// needsWhole reports whether the outline of a long line lacks something that is to be printed.
-func (d *decoder) needsWhole(e *rollout.Entry) bool {
-	const longestPrinted = 1 << 30
-	if e.End-e.Offset > longestPrinted {
-		return false
-	}
-	switch e.Kind() {
-	case "user_message", "agent_message":
-		return e.Payload.Get("message").Abridged()
-	case "function_call", "custom_tool_call":
-		return true // its arguments are JSON or a patch, which cannot be read in part
-	case "function_call_output", "custom_tool_call_output":
-		return d.Full && !paginated(e)
-	case "item_completed":
-		for part := range e.Item.Get("content").Elements() {
-			if part.Get("text").Abridged() {
-				return true
-			}
-		}
-		return d.Full && e.ItemKind() != "UserMessage"
-	default:
-		return d.Full && e.Type() == "event_msg"
-	}
-}
 
 // add gives an event its place, but for the cursor.
 func (d *decoder) add(e *rollout.Entry, event record.Event) {

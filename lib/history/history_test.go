@@ -256,6 +256,34 @@ func TestLongLinesAreReadAsShortOnesAre(t *testing.T) {
 	})
 }
 
+func TestLongLinesLoseNoMember(t *testing.T) {
+	const images, files = 12, 100
+	image := fmt.Sprintf(`{"type":"image","image_url":"data:image/png;base64,%s"},`, strings.Repeat("A", 100<<10))
+	var changes []string
+	for i := range files {
+		changes = append(changes, fmt.Sprintf(`"/f%d":{"type":"add","content":%q}`, i, strings.Repeat("line\n", 2000)))
+	}
+	script, thread := strings.Repeat("echo; ", 100<<10), rollouttest.New(0)
+	content := thread.Bytes()
+	for _, item := range []string{
+		`"type":"UserMessage","content":[` + strings.Repeat(image, images) + `{"type":"text","text":"which is best?"}]`,
+		`"type":"FileChange","changes":{` + strings.Join(changes, ",") + `}`,
+		`"type":"CommandExecution","command":["sh","-c","` + script + `"]`,
+	} {
+		content = fmt.Appendf(content, `{"type":"event_msg","payload":{"type":"item_completed","item":{%s}}}`+"\n", item)
+	}
+	events, _ := read(t, open(t, thread, "", content), source.Query{})
+	if user := events[0].(*record.User); user.Text != "which is best?" || len(user.Images) != images {
+		t.Errorf("the message is %q, with %d images", user.Text, len(user.Images))
+	}
+	if edit := events[1].(*record.Edit); len(edit.Changes) != files {
+		t.Errorf("the edit has %d changes", len(edit.Changes))
+	}
+	if command := events[2].(*record.Command); command.Command != script {
+		t.Errorf("the command has %d bytes", len(command.Command))
+	}
+}
+
 func TestSearchFindsEveryEventThatHoldsAWord(t *testing.T) {
 	forSeeds(t, 6, func(t *testing.T, thread *rollouttest.Thread, _ *rand.Rand) {
 		h := open(t, thread, "", thread.Turns(60, 12).Bytes())

@@ -14,6 +14,7 @@ type Line struct {
 	Offset, End int64  // End is past the newline
 	Bytes       []byte // with the newline
 	Abridged    bool   // the line is very long, and Bytes is only its outline
+	Pruned      bool   // the outline also lacks whole members of lists or objects
 }
 
 // Unfinished reports whether the line lacks its newline, as the last one does

@@ -33,7 +33,7 @@ func (c *Content) outline(offset, limit int64, buf []byte) (Line, error) {
 			o.out = append(o.out, '\n')
 		}
 		if finished || len(data) < len(buf) {
-			line.Bytes = o.out
+			line.Bytes, line.Pruned = o.out, o.pruned
 			return line, nil
 		}
 	}
@@ -45,6 +45,7 @@ type outliner struct {
 	out      []byte
 	open     []byte // the brackets that are open, as far as they are kept
 	dropping int    // brackets to close before anything is kept again
+	pruned   bool   // something was dropped
 
 	inString bool
 	start    int  // of the string's content in out
@@ -74,7 +75,7 @@ func (o *outliner) token(c byte) {
 	case closes:
 		o.dropping, o.open = 0, o.open[:max(depth-1, 0)]
 	case c == ',' && o.dropping == 0 && len(o.out) > outlineBudget && depth > 0 && (o.open[depth-1] == '[' || depth > outlineDepth):
-		o.dropping = 1
+		o.dropping, o.pruned = 1, true
 	case c <= ' ' && len(o.out) > 0 && o.out[len(o.out)-1] == c:
 		return // a run of padding or of NUL bytes
 	}
