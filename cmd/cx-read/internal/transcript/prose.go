@@ -32,11 +32,11 @@ func (p prose) writeHTML(w io.Writer, markdown string) {
 
 // defuse escapes, outside code, what would be a tag or an image.
 func (p prose) defuse(markdown string) string {
-	// With a letter for each "<", the offsets hold, and no tag hides the code behind it.
-	tagless := []byte(strings.ReplaceAll(markdown, "<", "x"))
+	// Code must be found as it will be once there are no tags and images, but at the same offsets.
+	masked := []byte(masker.Replace(markdown))
 	var safe strings.Builder
 	done := 0
-	_ = ast.Walk(p.parser.Parse(tagless), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(p.parser.Parse(masked), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		for _, code := range codeIn(node) {
 			if entering && code.Start >= done {
 				safe.WriteString(defuser.Replace(markdown[done:code.Start]) + markdown[code.Start:code.Stop])
@@ -48,7 +48,10 @@ func (p prose) defuse(markdown string) string {
 	return safe.String() + defuser.Replace(markdown[done:])
 }
 
-var defuser = strings.NewReplacer("<", "&lt;", "![", "!&#91;")
+var (
+	defuser = strings.NewReplacer("<", "&lt;", "![", "!&#91;")
+	masker  = strings.NewReplacer("<", "x", "![", "!x")
+)
 
 func codeIn(node ast.Node) (code []text.Index) {
 	switch node := node.(type) {
