@@ -2,12 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"cx/cmd/cx-read/internal/transcript"
-	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/hosts"
 	"cx/lib/record"
@@ -77,58 +74,4 @@ func (r reader) transcript(ctx context.Context) error {
 		document.Begin(about)
 		return r.read(ctx, thread, query, document.Add)
 	})
-}
-
-func (r reader) answers(ctx context.Context) error {
-	return r.eachThread(ctx, func(thread hosts.Thread) error {
-		answer, err := latestAnswer(ctx, thread)
-		switch {
-		case err != nil:
-			return err
-		case r.Out.JSON() && r.Out.Chosen():
-			return r.Out.Write(answer)
-		case r.Out.Terminal():
-			answer.Text = display.Safe(answer.Text)
-		}
-		_, err = fmt.Fprintln(r.Out.Raw(), strings.TrimSuffix(answer.Text, "\n"))
-		return err
-	})
-}
-
-// latestAnswer returns the answer to the latest message, and never an older one in its place.
-func latestAnswer(ctx context.Context, thread hosts.Thread) (*record.Agent, error) {
-	query := source.Query{Last: 1, Detail: source.Detail{Types: record.Types{record.TypeUser, record.TypeAgent}}}
-	var answer *record.Agent
-	var status *record.Status
-	for event, err := range thread.Source.Events(ctx, thread.Address.Name, query) {
-		if err != nil {
-			return nil, err
-		}
-		switch event := event.(type) {
-		case *record.Agent:
-			answer = event
-		case *record.Status:
-			status = event
-		}
-	}
-	unfinished := answer != nil && answer.Turn == status.Turn && status.LastTurn == record.TurnStarted
-	if answer != nil && answer.Phase == record.Final && !unfinished {
-		return answer, nil
-	}
-	why := "it is " + string(status.Status)
-	switch {
-	case status.Status.Busy():
-		why += "; cx-watch --until idle waits for it"
-	case status.LastTurn == record.TurnInterrupted:
-		why = "its last turn was interrupted"
-	case status.Status == record.Failed:
-		why = "its last turn failed: " + status.Error
-	case status.Status == record.Crashed:
-		why = "it crashed; cx-repair fix closes its turn"
-	case status.Status == record.Idle && status.LastTurn == "":
-		why = "it has had no turn"
-	case status.Reason != "":
-		why += ": " + status.Reason
-	}
-	return nil, fault.Kind{Code: "no_answer", Exit: fault.ExitFailed}.Errorf("thread %s has no answer to print: %s", thread.Address, why)
 }
