@@ -138,11 +138,11 @@ func (s *Source) describe(ctx context.Context, id string, file rollout.File, fil
 		return nil, err
 	}
 	first, err := h.FirstMessage(ctx, &s.openings)
-	if err != nil {
-		return nil, err
+	if err != nil { // which may lie in a parent's file, and is no reason to doubt the status
+		thread.Reason = cmp.Or(thread.Reason, err.Error())
 	}
 	thread.Preview = record.Preview(first)
-	return thread, nil
+	return thread, ctx.Err()
 }
 
 func addOrigin(thread *record.Thread, h *history.History) error {

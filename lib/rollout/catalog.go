@@ -88,7 +88,11 @@ func readNames(folder string) ([]string, error) {
 // openFolder opens and lists a folder. It returns no file and no error if there is none.
 func openFolder(folder string) (*os.File, []string, error) {
 	// Unlike os.Open, this spares the system calls that prepare a file for polling.
-	fd, err := syscall.Open(folder, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+	var fd int
+	err := uninterrupted(func() (err error) {
+		fd, err = syscall.Open(folder, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+		return err
+	})
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil, nil
 	} else if err != nil {
@@ -100,6 +104,15 @@ func openFolder(folder string) (*os.File, []string, error) {
 		return nil, nil, errors.Join(err, dir.Close())
 	}
 	return dir, names, nil
+}
+
+// uninterrupted repeats a system call as package os would. On SMB and FUSE, the runtime's own signals can fail it.
+func uninterrupted(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+	}
 }
 
 // Files returns every rollout file of a home, archived and superseded ones too.

@@ -40,7 +40,7 @@ func surveyFolder(folder string) ([]Stamped, error) {
 		}
 		// By name within the folder, this takes half the time of os.Stat.
 		var stat unix.Stat_t
-		if err := unix.Fstatat(fd, name, &stat, 0); err == nil {
+		if err := uninterrupted(func() error { return unix.Fstatat(fd, name, &stat, 0) }); err == nil {
 			files = append(files, Stamped{file, stat.Size, stat.Mtim.Nano()})
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, &fs.PathError{Op: "stat", Path: file.Path, Err: err}
