@@ -207,8 +207,9 @@ func (b *board) studyAll() {
 func (b *board) close() error {
 	if b.stream.once {
 		b.studyAll()
-		now := time.Now()
-		printTable(b.stream.tool.Out.Printer(), b.sorted(now), now)
+		if now := time.Now(); len(b.rows) > 0 || len(b.failures) == 0 && !b.stream.tool.Failed() { // a failed look is no empty table
+			printTable(b.stream.tool.Out.Printer(), b.sorted(now), now)
+		}
 	}
 	err := b.screen.leave()
 	for _, report := range b.failures {

@@ -48,6 +48,9 @@ func (o *options) Run(ctx context.Context, tool *cli.Tool) error {
 	if err := o.check(tool); err != nil {
 		return err
 	}
+	if o.Board { // so that no error record lands in the table
+		tool.Out = cli.NewOutput(os.Stdout, "text")
+	}
 	ctx, cancel := cli.WithTimeout(ctx, o.Timeout)
 	defer cancel()
 	ctx, cancel = gate.UntilStopped(ctx, tool.Home, gate.Self())
