@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"cx/lib/fault"
-	"cx/lib/home"
 	"cx/lib/local"
 	"cx/lib/record"
 	"cx/lib/source"
@@ -17,9 +16,6 @@ import (
 // Source adds to the source of a home's files what they lack: approvals, and the
 // status "waiting". It does no work for a thread that is not running.
 func Source(files *local.Source) source.Source { return attentive{files} }
-
-// Wrap is [Source].
-func Wrap(files *local.Source, _ home.Dir) source.Source { return Source(files) }
 
 type attentive struct{ *local.Source }
 
