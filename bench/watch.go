@@ -98,7 +98,7 @@ func watchLatency(b *bench) error {
 		b.command("cx-watch", thread.ID, "--once"), b.command("node", "-e", "0").named("empty Node")); err != nil {
 		return err
 	}
-	if err := cloneRollout(thread, threads-1); err != nil {
+	if err := b.castCopies(thread, threads-1); err != nil {
 		return err
 	}
 	if err := b.within("what is new in 1,000 threads", 100*time.Millisecond,
@@ -116,15 +116,6 @@ func watchLatency(b *bench) error {
 	figure("an event reaching stdout, 1,000 threads watched", fmt.Sprintf("%+.2f ms from the server's push", lag.Seconds()*1000),
 		"+2 ms", lag <= 2*time.Millisecond)
 	return idleCPU(watcher.Process.Pid)
-}
-
-func cloneRollout(thread codextest.Thread, copies int) error {
-	data, err := os.ReadFile(thread.Path)
-	for i := 0; i < copies && err == nil; i++ {
-		id := fmt.Sprintf("%s%012x", thread.ID[:24], i)
-		err = os.WriteFile(strings.Replace(thread.Path, thread.ID, id, 1), bytes.ReplaceAll(data, []byte(thread.ID), []byte(id)), 0o600)
-	}
-	return err
 }
 
 // lagBehindPush returns the median time by which a message reaches the watcher's

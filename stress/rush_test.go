@@ -15,8 +15,8 @@ import (
 	"cx/lib/codextest"
 )
 
-// TestStressRush puts more messages and approvals past one watcher than a night does, in a
-// minute or so and with no troubles, so that the least leak shows.
+// TestStressRush puts more messages and approvals past one watcher than a night does, as
+// fast as they go and with no troubles, so that the least leak shows.
 func TestStressRush(t *testing.T) {
 	const threads, turns, steers = 20, 260, 10
 	must(codextest.Build())

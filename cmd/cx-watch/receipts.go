@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -81,14 +82,12 @@ func (r *receipts) run(ctx context.Context) {
 
 func (r *receipts) seek(ctx context.Context) {
 	r.mu.Lock()
-	due := maps.Clone(r.due)
+	due := slices.Collect(maps.Keys(r.due))
 	clear(r.due)
 	r.mu.Unlock()
 	found, err := r.tracker.Changed(ctx)
-	for thread := range due {
-		more, failure := r.tracker.Check(ctx, thread)
-		found, err = append(found, more...), errors.Join(err, failure)
-	}
+	proven, failure := r.tracker.Check(ctx, due...)
+	found, err = append(found, proven...), errors.Join(err, failure)
 	// What the tracker learns goes into the journal too, and must not be news to the next run.
 	for more := found; more != nil && err == nil; {
 		more, err = r.tracker.Changed(ctx)
