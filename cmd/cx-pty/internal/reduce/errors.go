@@ -79,9 +79,12 @@ func keepExplained(s *sheet, i int) {
 
 // firstOfEachKind keeps a frequent error from crowding out a rare one.
 func firstOfEachKind(s *sheet, found []int32) (kept []int32) {
-	const examples = 3
+	const examples, maxKinds = 3, 10_000
 	seen := map[string]int{}
 	for _, i := range found {
+		if len(seen) == maxKinds { // as when each holds an id, and so is a kind of its own
+			clear(seen)
+		}
 		kind := shape(s.text(int(i)))
 		seen[kind]++
 		if seen[kind] <= examples {
