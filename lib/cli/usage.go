@@ -136,7 +136,12 @@ func checkValues(parser *flags.Parser, group *flags.Group) error {
 		}
 		value := reflect.Indirect(reflect.ValueOf(option.Value()))
 		list, _ := value.Interface().([]string)
-		empty := value.Kind() == reflect.String && value.Len() == 0 || slices.Contains(list, "")
+		if value.Kind() == reflect.String {
+			list = []string{value.String()}
+		}
+		empty := slices.ContainsFunc(list, func(text string) bool { // only in a pattern does space alone mean something
+			return text == "" || strings.TrimSpace(text) == "" && option.ValueName != "RE"
+		})
 		if empty && option.Field().Tag.Get("empty") == "" {
 			return fault.Usage.Errorf("--%s is empty; is a variable not set?", option.LongName)
 		} else if value.CanInt() && value.Int() < 0 {
