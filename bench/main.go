@@ -23,6 +23,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"cx/lib/appserver"
 	"cx/lib/codextest"
@@ -97,7 +98,7 @@ func runBenchmark(ctx context.Context, name string) error {
 		return err
 	}
 	defer home.Close()
-	ctx, cancel := context.WithTimeout(ctx, 4*codextest.Patience)
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
 	return benchmarks[name](&bench{home, ctx})
 }

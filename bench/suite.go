@@ -4,160 +4,149 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"time"
-
-	"github.com/klauspost/compress/zstd"
-
-	"cx/lib/appserver"
-	"cx/lib/codextest"
 )
 
 func init() { register("suite", benchSuite) }
 
-// localQueries are timed on a small home and on a large one. The thread "api" is the same in both.
-var localQueries = []string{
-	"cx-read", "cx-read --status crashed", "cx-read api --last 50", "cx-read ID --last 50", "cx-read . --answer",
-	"cx-read ID --format html", "cx-read --grep segfault",
-	"cx-watch ID --once", "cx-watch --all --once", "cx-watch --board --once",
-	"cx-send ID hello --dry-run", "cx-send --log --key first", "cx-send --log ID",
-	"cx-supervise list", "cx-supervise finding list ID", "cx-supervise lease list", "cx-supervise task list", "cx-supervise inbox list ID",
-	"cx-repair check ID", "cx-repair slim --dry-run ID",
-	"cx-remote list", "cx-pty list",
-}
+// In these command lines, IDLE and BUSY are threads, # is the number of the round,
+// and TOKEN is the one that was printed last.
+var (
+	queries = []string{
+		"cx-read", "cx-read --status crashed", "cx-read api --last 50", "cx-read IDLE --last 50", "cx-read . --answer",
+		"cx-read IDLE --format markdown", "cx-read IDLE --format html", "cx-read --grep segfault", "cx-read --projects",
+		"cx-watch IDLE --once", "cx-watch --all --once", "cx-watch --board --once",
+		"cx-send IDLE hello --dry-run", "cx-send --log --key seed-1", "cx-send --log BUSY",
+		"cx-supervise list", "cx-supervise prompt IDLE", "cx-supervise orchestrate goal --print",
+		"cx-supervise finding show IDLE seed-1", "cx-supervise finding list IDLE", "cx-supervise finding stats IDLE",
+		"cx-supervise instruction list IDLE", "cx-supervise checkpoint list", "cx-supervise lease list",
+		"cx-supervise task result seed-1", "cx-supervise task list", "cx-supervise inbox list IDLE",
+		"cx-repair check IDLE", "cx-repair slim --dry-run IDLE",
+		"cx-remote list", "cx-pty list",
+	}
+	// Each cycle leaves the home ready for its next round.
+	cycles = [][]string{
+		{"cx-send BUSY hello"},
+		{"cx-send --new hello"},
+		{"cx-send BUSY hello --mode inbox --key i#", "cx-supervise inbox take BUSY", "cx-supervise inbox ack i#"},
+		{"cx-supervise register BUSY", "cx-supervise pause BUSY", "cx-supervise resume BUSY", "cx-supervise stop BUSY"},
+		{
+			"cx-supervise finding create BUSY f# --title Leak", "cx-supervise finding send BUSY f# Mend",
+			"cx-supervise finding rate BUSY f# useful", "cx-supervise finding resolve BUSY f# --note Mended",
+			"cx-supervise finding reopen BUSY f# --condition Closed", "cx-supervise finding dismiss BUSY f# --note Minor",
+		},
+		{
+			"cx-supervise instruction send BUSY Mend --key a#", "cx-supervise instruction mark BUSY a# dismissed",
+			"cx-supervise instruction expire BUSY a#",
+		},
+		{"cx-supervise instruction send BUSY Mend --key b#", "cx-supervise instruction retract BUSY b# --reason Wrong"},
+		{
+			"cx-supervise checkpoint capture c --path main.c", "cx-supervise checkpoint run c -- true",
+			"cx-supervise checkpoint attach c main.c", "cx-supervise checkpoint verify c",
+		},
+		{
+			"cx-supervise lease acquire db", "cx-supervise lease renew db --token TOKEN", "cx-supervise lease release db --token TOKEN",
+			"cx-supervise lease run db -- true",
+		},
+		{"cx-supervise task bind --id t#", "cx-supervise task finish t# Built", "cx-supervise task start BUSY Build --mode inbox"},
+		{"cx-repair fix IDLE"},
+		{"cx-repair doctor"},
+		{"cx-repair setup", "cx-repair setup --remove"},
+		{"cx-remote add lab ssh://lab.invalid", "cx-remote remove lab"},
+		{"cx-pty open t", "cx-pty run t true", "cx-pty read t", "cx-pty close t"},
+	}
+	toolCycles = [][]toolCall{
+		{{"diagnostics", "{}"}},
+		{
+			{"pty_open", `{"name":"t"}`}, {"pty_run", `{"session_id":"t","command":"true"}`}, {"pty_read", `{"session_id":"t"}`},
+			{"pty_list", "{}"}, {"pty_close", `{"session_id":"t"}`},
+		},
+	}
+)
 
-// benchSuite shows what each query costs, and how that grows with the home.
-func benchSuite(large *bench) error {
-	neighbour, err := large.Neighbour(filepath.Join(large.Root, "small"))
+type toolCall struct{ name, arguments string }
+
+// benchSuite shows what each command costs, and how that grows with the home.
+func benchSuite(b *bench) error {
+	neighbour, err := b.Neighbour(filepath.Join(b.Root, "small"))
 	if err != nil {
 		return err
 	}
-	small := &bench{neighbour, large.ctx}
-	smallID, err := small.furnish(func(m *mould) error { _, err := m.castYear(20, 60_000); return err })
+	small, err := (&bench{neighbour, b.ctx}).furnish(20, func(m *mould) error { _, err := m.castYear(20, 60_000); return err })
 	if err != nil {
 		return err
 	}
 	var odd []oddThread
-	largeID, err := large.furnish(func(m *mould) (err error) { odd, err = m.castLargeHome(); return err })
+	large, err := b.furnish(100_000, func(m *mould) (err error) { odd, err = m.castLargeHome(); return err })
 	if err != nil {
 		return err
 	}
-	const limit = 10 * time.Millisecond
-	for _, query := range localQueries {
-		on := func(b *bench, id string) contender {
-			words := strings.Fields(strings.ReplaceAll(query, "ID", id))
-			c := b.command(words[0], words[1:]...)
-			c.weigh = nil
-			return c
-		}
-		results, err := large.medians(on(small, smallID), on(large, largeID))
-		if err != nil {
-			return err
-		}
-		printRow("`"+query+"`, small home", results[0].String(), "on the large home: "+results[1].String(), "", "10 ms", verdict(results[0].time <= limit))
+	for _, query := range queries {
+		err = errors.Join(err, b.timeInBoth(10*time.Millisecond, small.cycle(query), large.cycle(query)))
+	}
+	for _, lines := range cycles {
+		err = errors.Join(err, b.timeInBoth(0, small.cycle(lines...), large.cycle(lines...)))
+	}
+	smallClient, errSmall := small.mcp()
+	largeClient, errLarge := large.mcp()
+	if errSmall != nil || errLarge != nil {
+		return errors.Join(err, errSmall, errLarge)
+	}
+	for _, calls := range toolCycles {
+		err = errors.Join(err, b.timeInBoth(0, smallClient.cycle(calls), largeClient.cycle(calls)))
 	}
 	for _, thread := range odd {
-		err = errors.Join(err, large.timeOddThread(thread))
+		err = errors.Join(err, b.timeOddThread(thread))
 	}
 	return err
 }
 
-// furnish lets fill cast threads, and then has Codex run the thread that the queries name.
-func (b *bench) furnish(fill func(*mould) error) (id string, err error) {
-	m, err := b.mould()
+// timeInBoth prints a row for each step of a cycle. The limit, unless it is 0, is for the small home.
+func (b *bench) timeInBoth(limit time.Duration, small, large []contender) error {
+	results, err := b.medians(append(small, large...)...)
 	if err != nil {
-		return "", err
+		return err
 	}
-	// A server would index every thread that it finds, so it ends before they are cast.
-	server, err := b.Serve(b.ctx)
-	if err != nil {
-		return "", err
+	for i, step := range small {
+		target, met := "", ""
+		if limit > 0 {
+			target, met = sample{time: limit}.String(), verdict(results[i].time <= limit)
+		}
+		printRow("`"+step.name+"`, small home", results[i].String(), "on the large home: "+results[len(small)+i].String(), "", target, met)
 	}
-	thread, err := server.NewThread(b.ctx, appserver.ThreadStartParams{})
-	if err != nil {
-		return "", err
-	}
-	if _, err := appserver.ThreadSetName.Call(b.ctx, server.Client, appserver.ThreadSetNameParams{ThreadID: thread.ID, Name: "api"}); err != nil {
-		return "", err
-	}
-	text := strings.Repeat("comment: Looking.; run: seq 100; ", 10) + "say: Done."
-	if err := runQuietly(b.Command("cx-send", thread.ID, text, "--key", "first", "--wait", "answered")); err != nil {
-		return "", err
-	}
-	if err := errors.Join(server.Stop(b.ctx), fill(m)); err != nil {
-		return "", err
-	}
-	return thread.ID, os.Chtimes(thread.Path, time.Now(), time.Now())
+	return nil
 }
 
-// An oddThread is shaped unlike those that the readers were tuned on.
-type oddThread struct {
-	codextest.Thread
-	shape string
+var tokenField = regexp.MustCompile(`"token":"(\w+)"`)
+
+func (h *furnishedHome) cycle(lines ...string) (steps []contender) {
+	var token string
+	for _, line := range lines {
+		round := 0
+		steps = append(steps, contender{name: line, run: func() (sample, error) {
+			round++
+			words := strings.Fields(strings.NewReplacer("IDLE", h.idle, "BUSY", h.busy, "#", fmt.Sprint(round), "TOKEN", token).Replace(line))
+			var printed bytes.Buffer
+			cmd := h.Command(words[0], words[1:]...)
+			cmd.Stdout = &printed
+			took, err := timed(func() error { return runQuietly(cmd) })
+			if found := tokenField.FindSubmatch(printed.Bytes()); found != nil {
+				token = string(found[1])
+			}
+			return took, err
+		}})
+	}
+	return steps
 }
 
-// castLargeHome writes 20,000 threads and 5 GB of history, of which what is
-// older than a week is compressed, and a journal of 100,000 messages.
-func (m *mould) castLargeHome() ([]oddThread, error) {
-	const threads, threadSize, oddSize = 20_000, 160_000, 200 * megabyte
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest))
-	if err != nil {
-		return nil, err
+func (c *mcpClient) cycle(calls []toolCall) (steps []contender) {
+	for _, call := range calls {
+		steps = append(steps, c.tool(call.name, call.arguments, ""))
 	}
-	m.store = func(path string, content []byte, at time.Time) (string, []byte) {
-		if time.Since(at) < 7*24*time.Hour {
-			return path, content
-		}
-		return path + ".zst", encoder.EncodeAll(content, nil)
-	}
-	prose := m.prose(2 << 20)
-	m.prose = func(int) string { return prose }
-	if _, err := m.castYear(threads, threadSize); err != nil {
-		return nil, err
-	}
-	japanese := *m
-	japanese.prose = func(size int) string {
-		return strings.Repeat(`設定を読み込めません。\n 依存関係を確認しています… `, size/70)
-	}
-	tiny := m.withTurn(slices.DeleteFunc(slices.Clone(m.turn), func(line []byte) bool { return len(line) > 450 }))
-	images := m.withTurn(append(slices.Clone(m.turn), fmt.Appendf(nil,
-		`{"ordinal":0,"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_image","image_url":"%s"}]}}`+"\n",
-		bytes.Repeat([]byte("iVBORw0K"), 250_000))))
-	var odd []oddThread
-	for i, cast := range []struct {
-		shape string
-		*mould
-		age time.Duration
-	}{{"tiny lines", tiny, time.Hour}, {"Japanese", &japanese, time.Hour}, {"images", images, time.Hour}, {"compressed", m, 240 * time.Hour}} {
-		thread, err := cast.cast(time.Now().Add(-cast.age-time.Duration(i)*time.Second), oddSize)
-		if err != nil {
-			return nil, err
-		}
-		odd = append(odd, oddThread{thread, cast.shape})
-	}
-	forks, err := m.castForks(200, megabyte)
-	return append(odd, oddThread{forks, "200 forks deep"}), errors.Join(err, fillJournal(m.bench, 100_000))
-}
-
-// castForks writes threads of which each is a fork of the one before, and returns the last.
-func (m *mould) castForks(depth, size int) (last codextest.Thread, err error) {
-	fork := *m
-	for i := range depth {
-		if last, err = fork.cast(time.Now().Add(-2*time.Hour+time.Duration(i)*time.Second), size); err != nil {
-			return last, err
-		}
-		content, err := os.ReadFile(last.Path)
-		if err != nil {
-			return last, err
-		}
-		base := fmt.Appendf(nil, `"history_base":{"thread_id":%q,"end_ordinal_exclusive":%d,"end_byte_offset":%d},"history_mode"`,
-			last.ID, bytes.Count(content, []byte("\n")), len(content))
-		fork.header = bytes.Replace(m.header, []byte(`"history_mode"`), base, 1)
-	}
-	return last, nil
+	return steps
 }
 
 func (b *bench) timeOddThread(thread oddThread) error {
