@@ -35,8 +35,21 @@ func (h *History) reportForeign(from position, emit Emit) (position, error) {
 	}
 	return end, emit(&record.Damage{
 		Place: record.Place{Thread: h.Address, Cursor: cursor},
-		Kind:  rollout.NoRecords, Path: end.Path, Detail: "this is no rollout file: none of its lines is a record of Codex",
+		Kind:  rollout.NoRecords, Path: end.Path, Detail: h.last.whyForeign(),
 	})
+}
+
+// whyForeign knows the two ways in which an editor or a script makes a rollout unreadable as a whole.
+func (s *span) whyForeign() string {
+	var start [2]byte
+	_, _ = s.ReadAt(start[:], 0) // what is missing matches nothing
+	switch string(start[:]) {
+	case "\xff\xfe", "\xfe\xff":
+		return "the file is in UTF-16, and a rollout file must be in UTF-8"
+	case "{\n", "{\r":
+		return "the JSON is spread over lines, and a rollout file has one record to a line, as jq -c writes them"
+	}
+	return "this is no rollout file: none of its lines is a record of Codex"
 }
 
 // reportTornEnd emits damage for an unfinished last line that nobody will finish.

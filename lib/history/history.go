@@ -109,14 +109,15 @@ func (h *History) before(s *span) (*span, error) {
 		return nil, err
 	}
 	content, err := h.openBase(header.Base.ID)
-	if err == nil && s.leadsTo(content.File) {
-		s.orphaned = true
-		return nil, content.Close()
-	} else if errors.Is(err, fault.NotFound) {
+	switch {
+	case errors.Is(err, fault.NotFound):
 		s.orphaned = true
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
+	case s.leadsTo(content.File):
+		s.orphaned = true
+		return nil, content.Close()
 	}
 	s.rest()
 	s.earlier = newSpan(content)

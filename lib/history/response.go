@@ -43,10 +43,12 @@ func paginated(e *rollout.Entry) bool { return e.Top.Get("ordinal").Present() }
 
 func (d *decoder) begin(e *rollout.Entry, c *call) {
 	d.calls[c.id] = c
-	if c.does == runs {
+	switch c.does {
+	case runs:
 		d.add(e, c.command(record.CommandRunning))
-	} else if c.does == plans {
+	case plans:
 		d.add(e, c.plan())
+	default: // told by its output
 	}
 }
 

@@ -30,7 +30,11 @@ func (s *Source) Resolve(ctx context.Context, name string) (string, error) {
 			return s.atPath(name)
 		}
 	}
-	return s.search(name)
+	id, err := s.search(name)
+	if errors.Is(err, fault.NotFound) && strings.HasSuffix(strings.TrimSuffix(name, ".zst"), ".jsonl") {
+		err = fault.NotFound.Errorf("there is no file %s; cx-read lists the threads, with their paths", name)
+	}
+	return id, err
 }
 
 // atPath returns the id of the thread whose current file this is, since every
