@@ -3,8 +3,8 @@
 //
 // A change is a folder in cx/repair that holds a log and the backups. Its steps are:
 //
-//  1. Stage: each new content is written beside its file, and synced.
-//  2. Commit: each file is backed up and verified, then one log entry lists them all.
+//  1. Stage: each new content is written beside its file, the file is backed up, and both are verified.
+//  2. Commit: one log entry lists them all.
 //  3. Install: each staged file is renamed over its file, or appended to it.
 //  4. Finish: the caller has brought Codex's index up to date, and the folder loses its suffix.
 //
@@ -107,13 +107,14 @@ func names(dir home.Dir) ([]string, error) {
 	return names, err
 }
 
-// Finished returns a home's complete changes, the oldest first.
-func Finished(dir home.Dir) ([]*Change, error) { return load(dir, false) }
+// Finished returns a home's complete changes, the oldest first. It need not read again
+// those that an earlier call returned.
+func Finished(dir home.Dir, known ...*Change) ([]*Change, error) { return load(dir, false, known) }
 
 // Unfinished returns the changes that are under way, or were cut short.
-func Unfinished(dir home.Dir) ([]*Change, error) { return load(dir, true) }
+func Unfinished(dir home.Dir) ([]*Change, error) { return load(dir, true, nil) }
 
-func load(dir home.Dir, unfinished bool) ([]*Change, error) {
+func load(dir home.Dir, unfinished bool, known []*Change) ([]*Change, error) {
 	names, err := names(dir)
 	if err != nil {
 		return nil, err
@@ -124,7 +125,9 @@ func load(dir home.Dir, unfinished bool) ([]*Change, error) {
 			continue
 		}
 		c := &Change{Dir: filepath.Join(Folder(dir), name)}
-		if err := c.load(); err != nil {
+		if i, found := slices.BinarySearchFunc(known, c, func(a, b *Change) int { return strings.Compare(a.Dir, b.Dir) }); found {
+			c = known[i]
+		} else if err := c.load(); err != nil {
 			return nil, err
 		}
 		changes = append(changes, c)

@@ -32,8 +32,7 @@ func staged(t *testing.T) (home.Dir, *Change, []rollout.File) {
 		info, err := os.Stat(file.Path)
 		check(t, err)
 		write := func(w io.Writer) error { _, err := io.WriteString(w, "new "); return err }
-		_, err = c.Stage(t.Context(), Draft{File: file, Surveyed: info, Append: name != "a", Write: write})
-		check(t, err)
+		check(t, c.Stage(t.Context(), Draft{File: file, Surveyed: info, Append: name != "a", Write: write}))
 		files = append(files, file)
 	}
 	return dir, c, files
@@ -62,7 +61,7 @@ func TestResumeAfterEachStep(t *testing.T) {
 		"new | old new | old new turn ",
 	} {
 		dir, c, files := staged(t)
-		check(t, c.Commit(t.Context(), func() error { return nil }))
+		check(t, c.Commit(t.Context()))
 		for _, f := range c.Files[:installed] {
 			check(t, f.install())
 		}
@@ -80,7 +79,8 @@ func TestResumeAfterEachStep(t *testing.T) {
 
 func TestCommitRefusesAFileThatGrew(t *testing.T) {
 	dir, c, files := staged(t)
-	err := c.Commit(t.Context(), func() error { addTo(t, files[0]); return nil })
+	addTo(t, files[0])
+	err := c.Commit(t.Context())
 	check(t, c.Discard())
 	left, _ := filepath.Glob(dir.Path(".cx-repair*"))
 	if got := contents(t, files); !errors.Is(err, fault.Refused) || got != "old turn | old | old " || len(left) > 0 {
@@ -90,7 +90,7 @@ func TestCommitRefusesAFileThatGrew(t *testing.T) {
 
 func TestInstallKeepsModeAndTime(t *testing.T) {
 	_, c, _ := staged(t)
-	check(t, c.Commit(t.Context(), func() error { return nil }))
+	check(t, c.Commit(t.Context()))
 	check(t, c.Install())
 	for _, f := range c.Files {
 		info, err := os.Stat(f.Path)
@@ -102,7 +102,7 @@ func TestInstallKeepsModeAndTime(t *testing.T) {
 
 func TestStageNeedsRoom(t *testing.T) {
 	_, c, files := staged(t)
-	if _, err := c.Stage(t.Context(), Draft{File: files[0], Room: 1 << 60}); err == nil || !strings.Contains(err.Error(), "free some space") {
+	if err := c.Stage(t.Context(), Draft{File: files[0], Room: 1 << 60}); err == nil || !strings.Contains(err.Error(), "free some space") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,35 +3,33 @@ package change
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"cx/lib/fault"
 	"cx/lib/rollout"
 	"cx/lib/store"
 )
 
-// Commit backs up every file, and then decides that the change will happen, unless
-// lastCheck fails. That comes as late as it can, since the rest may take minutes.
-func (c *Change) Commit(ctx context.Context, lastCheck func() error) error {
+// Sync makes the names of the backups and of the staged files survive a power cut.
+func (c *Change) Sync() error {
 	folders := []string{c.Dir, filepath.Dir(c.Dir), filepath.Dir(filepath.Dir(c.Dir))}
 	for _, f := range c.Files {
-		if err := c.backUp(ctx, f); err != nil {
-			return fmt.Errorf("back up %s: %w", f.Path, err)
-		}
 		folders = append(folders, filepath.Dir(f.Staged))
 	}
-	for _, folder := range folders {
+	for _, folder := range slices.Compact(folders) {
 		if err := store.SyncDir(folder); err != nil {
 			return err
 		}
 	}
-	if err := lastCheck(); err != nil {
-		return err
-	}
+	return nil
+}
+
+// Commit decides that the change will happen, unless a file has changed since it was surveyed.
+func (c *Change) Commit(ctx context.Context) error {
 	for _, f := range c.Files {
 		if !Unchanged(f.Path, f.surveyed) {
 			return fault.Refused.Errorf("%s changed meanwhile, so it was left alone; try again", f.Path)
@@ -48,43 +46,6 @@ func (c *Change) Commit(ctx context.Context, lastCheck func() error) error {
 func Unchanged(path string, was fs.FileInfo) bool {
 	now, err := os.Stat(path)
 	return err == nil && os.SameFile(now, was) && now.Size() == was.Size() && now.ModTime().Equal(was.ModTime())
-}
-
-// backUp saves a file and reads both the backup and the staged file back from the disk.
-// A file that is to be replaced is its own backup, under a second name, which takes no room.
-func (c *Change) backUp(ctx context.Context, f *File) (err error) {
-	backup, save := c.Backup(f), linkOrCopy
-	if f.Append {
-		save = copyFile
-	}
-	if err := save(ctx, f.Path, backup.Path); err != nil {
-		return err
-	}
-	sum := newDigester()
-	if err := pour(ctx, "verifying", sum, backup, 0, rollout.End); err != nil {
-		return err
-	}
-	f.Before = sum.digest()
-	if info, err := os.Stat(backup.Path); err != nil || !os.SameFile(info, f.surveyed) {
-		if err := verify(ctx, f.Rollout(), f.Before); err != nil {
-			return err
-		}
-	}
-	staged := rollout.File{Path: f.Staged}
-	if err := verify(ctx, staged, f.After); err != nil || !f.Append {
-		return err
-	}
-	err = pour(ctx, "verifying", sum, staged, 0, rollout.End)
-	f.After = sum.digest()
-	return err
-}
-
-func verify(ctx context.Context, file rollout.File, want Digest) error {
-	actual, err := digestOf(ctx, file, rollout.End)
-	if err == nil && actual != want {
-		return fault.Failed.Errorf("%s does not read back as it should", file.Path)
-	}
-	return err
 }
 
 // Install puts every staged file in place.

@@ -13,8 +13,10 @@ import (
 	"syscall"
 
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"cx/cmd/cx-repair/internal/progress"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/rollout"
@@ -28,40 +30,93 @@ type Draft struct {
 	Append   bool
 	Room     int64 // about how many bytes it takes on disk
 	Write    func(io.Writer) error
+	Check    func(ctx context.Context, staged rollout.File) error // if it is set, the new content must pass it
 }
 
-// Stage writes a draft beside its file, and returns it for the caller to verify.
-func (c *Change) Stage(ctx context.Context, draft Draft) (staged rollout.File, err error) {
-	if staged, err = c.reserve(ctx, draft.File); err != nil {
-		return staged, err
+// Stage writes a draft beside its file, and backs the file up.
+func (c *Change) Stage(ctx context.Context, draft Draft) error {
+	return c.stage(ctx, draft, func(staged rollout.File) (Digest, error) {
+		if err := haveRoom(filepath.Dir(staged.Path), draft.Room); err != nil {
+			return Digest{}, err
+		}
+		return writeContent(staged, draft.Surveyed, draft.Write)
+	})
+}
+
+// StageBackup is [Change.Stage] for a draft whose content is the backup of an earlier change's file.
+func (c *Change) StageBackup(ctx context.Context, draft Draft, earlier *Change, f *File) error {
+	backup := earlier.Backup(f)
+	if actual, err := digestOf(ctx, backup, rollout.End); err != nil {
+		return fmt.Errorf("read the backup: %w", err)
+	} else if actual != f.Before {
+		return fault.Failed.Errorf("the backup %s is no longer what was saved", backup.Path)
 	}
-	if err := haveRoom(filepath.Dir(staged.Path), draft.Room); err != nil {
-		return staged, err
+	if backup.Compressed() != draft.Compressed() {
+		draft.Room, draft.Write = f.Before.Size, func(w io.Writer) error { return pour(ctx, "restoring", w, backup, 0, rollout.End) }
+		return c.Stage(ctx, draft)
+	}
+	return c.stage(ctx, draft, func(staged rollout.File) (Digest, error) { return f.Before, linkOrCopy(ctx, backup.Path, staged.Path) })
+}
+
+func (c *Change) stage(ctx context.Context, draft Draft, create func(rollout.File) (Digest, error)) error {
+	staged, err := c.reserve(ctx, draft.File)
+	if err != nil {
+		return err
 	}
 	f := &File{Path: draft.Path, Staged: staged.Path, Append: draft.Append, surveyed: draft.Surveyed}
 	c.Files = append(c.Files, f)
-	f.After, err = writeContent(staged, draft.Surveyed, draft.Write)
-	return staged, err
+	if f.After, err = create(staged); err != nil {
+		return err
+	}
+	both, ctx := errgroup.WithContext(ctx)
+	if shown := ctx; draft.Check != nil {
+		both.Go(func() error { return draft.Check(shown, staged) })
+		ctx = progress.On(ctx, nil) // the check takes longer
+	}
+	both.Go(func() error {
+		if err := c.backUp(ctx, f); err != nil {
+			return fmt.Errorf("back up %s: %w", f.Path, err)
+		}
+		return nil
+	})
+	return both.Wait()
 }
 
-// StageBackup stages the backup of an earlier change's file, to take the place of current.
-func (c *Change) StageBackup(ctx context.Context, earlier *Change, f *File, current rollout.File, surveyed fs.FileInfo) (rollout.File, error) {
-	backup := earlier.Backup(f)
-	if actual, err := digestOf(ctx, backup, rollout.End); err != nil {
-		return backup, fmt.Errorf("read the backup: %w", err)
-	} else if actual != f.Before {
-		return backup, fault.Failed.Errorf("the backup %s is no longer what was saved", backup.Path)
+// backUp saves a file and reads both the backup and the staged file back from the disk.
+// A file that is to be replaced is its own backup, under a second name, which takes no room.
+func (c *Change) backUp(ctx context.Context, f *File) (err error) {
+	backup, save := c.Backup(f), linkOrCopy
+	if f.Append {
+		save = copyFile
 	}
-	if backup.Compressed() != current.Compressed() {
-		write := func(w io.Writer) error { return pour(ctx, "restoring", w, backup, 0, rollout.End) }
-		return c.Stage(ctx, Draft{File: current, Surveyed: surveyed, Room: f.Before.Size, Write: write})
+	if err := save(ctx, f.Path, backup.Path); err != nil {
+		return err
 	}
-	staged, err := c.reserve(ctx, current)
-	if err != nil {
-		return staged, err
+	sum := newDigester()
+	if err := pour(ctx, "verifying", sum, backup, 0, rollout.End); err != nil {
+		return err
 	}
-	c.Files = append(c.Files, &File{Path: current.Path, Staged: staged.Path, After: f.Before, surveyed: surveyed})
-	return staged, linkOrCopy(ctx, backup.Path, staged.Path)
+	f.Before = sum.digest()
+	if info, err := os.Stat(backup.Path); err != nil || !os.SameFile(info, f.surveyed) {
+		if err := verify(ctx, f.Rollout(), f.Before); err != nil {
+			return err
+		}
+	}
+	staged := rollout.File{Path: f.Staged}
+	if err := verify(ctx, staged, f.After); err != nil || !f.Append {
+		return err
+	}
+	err = pour(ctx, "verifying", sum, staged, 0, rollout.End)
+	f.After = sum.digest()
+	return err
+}
+
+func verify(ctx context.Context, file rollout.File, want Digest) error {
+	actual, err := digestOf(ctx, file, rollout.End)
+	if err == nil && actual != want {
+		return fault.Failed.Errorf("%s does not read back as it should", file.Path)
+	}
+	return err
 }
 
 // reserve logs the name of a temporary file before it exists, so that a kill leaves

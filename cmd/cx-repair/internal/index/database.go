@@ -1,11 +1,6 @@
-// Package index reads and mends Codex's SQLite databases: the list of threads, and
-// the index of each paginated rollout file. It reads whatever answers its queries,
-// but writes only to a schema that it knows in full.
 package index
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,184 +9,85 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"sync"
 
-	"github.com/pelletier/go-toml/v2"
 	_ "modernc.org/sqlite" // SQLite's own code, so it locks a database exactly as Codex does
-
-	"cx/lib/fault"
-	"cx/lib/home"
 )
 
-// Databases are those of one Codex home. Any of them may be absent.
-type Databases struct {
-	state, history, turnMetadata database
+// The ways to open a database, as parameters of its URI.
+const (
+	// Without a log, nobody has the database open, and an ordinary reader would create one.
+	asPlainFile = "mode=ro&immutable=1"
+	// An ordinary reader also writes to the log's index, the -shm file.
+	asOnlooker = "mode=ro&readonly_shm=1"
+	asReader   = "mode=ro"
+	asWriter   = "mode=rw&_txlock=immediate&_pragma=synchronous(full)"
+)
 
-	provider string // the one whose threads Codex lists
-}
-
-// Of returns the databases of a home. They are opened when they are first used.
-func Of(dir home.Dir) *Databases {
-	var config struct {
-		SQLiteHome string `toml:"sqlite_home"`
-		Provider   string `toml:"model_provider"`
-	}
-	// Without a file the defaults apply, and with a broken one Codex would not start.
-	text, _ := os.ReadFile(dir.Path("config.toml"))
-	_ = toml.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &config)
-	folder := folderOf(dir, config.SQLiteHome)
-	return &Databases{
-		provider:     cmp.Or(config.Provider, "openai"),
-		state:        database{schema: stateSchema, folder: folder},
-		history:      database{schema: historySchema, folder: folder},
-		turnMetadata: database{schema: turnMetadataSchema, folder: folder},
-	}
-}
-
-// folderOf returns where Codex keeps a home's databases.
-func folderOf(dir home.Dir, configured string) string {
-	if rest, ok := strings.CutPrefix(configured, "~/"); ok {
-		return filepath.Join(os.Getenv("HOME"), rest)
-	} else if configured != "" && !filepath.IsAbs(configured) {
-		return dir.Path(configured)
-	}
-	folder, _ := filepath.Abs(cmp.Or(configured, strings.TrimSpace(os.Getenv("CODEX_SQLITE_HOME")), string(dir)))
-	return folder
-}
-
-// Close closes the databases.
-func (d *Databases) Close() {
-	d.state.close()
-	d.history.close()
-	d.turnMetadata.close()
-}
-
-// Known returns an error unless each database that exists may be written to.
-func (d *Databases) Known(ctx context.Context) error {
-	return errors.Join(d.state.known(ctx), d.history.known(ctx))
-}
-
+// A database is one of Codex's. Only SQLite may open its files: a process loses all
+// its POSIX locks on a file when it closes any descriptor of it.
 type database struct {
 	schema
 	folder string
 
-	reader *sql.DB
-	frozen fs.FileInfo // the file as it was, if reader takes it to be unchanging
+	mu     sync.Mutex
+	db     *sql.DB
+	access string
+	opened fs.FileInfo
 }
 
 func (d *database) path() string {
 	return filepath.Join(d.folder, fmt.Sprintf("%s_%d.sqlite", d.name, d.generation))
 }
 
-func (d *database) close() {
-	if d.reader != nil {
-		d.reader.Close()
-		d.reader = nil
-	}
-}
-
-func (d *database) open(options string) (*sql.DB, error) {
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: d.path()}).EscapedPath()+"?_pragma=busy_timeout(15000)&"+options)
-	if err == nil {
-		db.SetMaxOpenConns(1)
-	}
-	return db, err
-}
-
-// read calls query on one snapshot of the database, unless there is none.
+// read calls query on one snapshot of the database, unless there is none. It may call it again if it fails.
 func (d *database) read(ctx context.Context, query func(*sql.Tx) error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	access := asOnlooker
+	if d.access == asReader || d.access == asWriter {
+		access = d.access
+	} else if _, err := os.Stat(d.path() + "-wal"); err != nil {
+		access = asPlainFile
+	}
+	err := d.transact(ctx, access, true, query)
+	if err != nil && access == asOnlooker { // the log's index may be missing, or in need of repair
+		err = d.transact(ctx, asReader, true, query)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", d.path(), err)
+	}
+	return nil
+}
+
+// write calls change in one transaction, which keeps all other writers waiting, unless there is no database.
+func (d *database) write(ctx context.Context, change func(*sql.Tx) error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var unknown error
+	err := d.transact(ctx, asWriter, false, func(tx *sql.Tx) (err error) {
+		if unknown, err = d.judge(tx); unknown != nil || err != nil {
+			return err
+		}
+		return change(tx)
+	})
+	if err != nil {
+		return fmt.Errorf("update %s: %w", d.path(), err)
+	}
+	return unknown
+}
+
+func (d *database) transact(ctx context.Context, access string, readOnly bool, work func(*sql.Tx) error) error {
 	info, err := os.Stat(d.path())
 	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	// Even a reader would create the log and its index. Without a log, nobody has
-	// the database open, and it can be read as a plain file.
-	_, noLog := os.Stat(d.path() + "-wal")
-	if d.frozen != nil && (noLog == nil || !info.ModTime().Equal(d.frozen.ModTime())) {
-		d.close()
-	}
-	if d.reader == nil {
-		options := "mode=ro"
-		d.frozen = nil
-		if noLog != nil {
-			options, d.frozen = "mode=ro&immutable=1", info
-		}
-		if d.reader, err = d.open(options); err != nil {
-			return err
-		}
-	}
-	return d.explain("read", transact(ctx, d.reader, query))
-}
-
-// write calls change in one transaction, unless there is no database.
-func (d *database) write(ctx context.Context, change func(*sql.Tx) error) error {
-	if info, err := os.Stat(d.path()); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
-		return nil
-	}
-	d.close()
-	db, err := d.open("mode=rw&_txlock=immediate&_pragma=synchronous(full)")
-	if err != nil {
+	if err := d.connect(access, info); err != nil {
 		return err
 	}
-	defer db.Close()
-	return d.explain("update", transact(ctx, db, func(tx *sql.Tx) error {
-		if err := d.matches(tx); err != nil {
-			return err
-		}
-		return change(tx)
-	}))
-}
-
-func (d *database) explain(verb string, err error) error {
-	if err == nil || errors.Is(err, fault.Unsupported) {
-		return err
-	}
-	return fmt.Errorf("%s %s: %w", verb, d.path(), err)
-}
-
-// known returns an error unless the database is absent or may be written to.
-func (d *database) known(ctx context.Context) error {
-	names, _ := filepath.Glob(filepath.Join(d.folder, d.name+"_*.sqlite"))
-	for _, name := range names {
-		var generation int
-		_, _ = fmt.Sscanf(filepath.Base(name), d.name+"_%d", &generation)
-		if generation > d.generation {
-			return unknownSchema(name, "it is of a later generation")
-		}
-	}
-	return d.read(ctx, d.matches)
-}
-
-func (d *database) matches(tx *sql.Tx) error {
-	if d.migration > 0 {
-		var migration int
-		if err := tx.QueryRow("SELECT max(version) FROM _sqlx_migrations").Scan(&migration); err != nil {
-			return err
-		} else if migration > d.migration {
-			return unknownSchema(d.path(), fmt.Sprintf("it has migration %d", migration))
-		}
-	}
-	for name, table := range d.tables {
-		columns, err := columnsOf(tx, name)
-		if err != nil {
-			return err
-		}
-		if odd := table.oddColumn(columns); odd != "" {
-			return unknownSchema(d.path(), fmt.Sprintf("see column %s of %s", odd, name))
-		}
-	}
-	return nil
-}
-
-func unknownSchema(path, sign string) error {
-	return fault.Unsupported.Errorf("this cx does not know the schema of %s (%s); update cx", path, sign)
-}
-
-func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
-	tx, err := db.BeginTx(ctx, nil)
+	tx, err := d.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: readOnly})
 	if err != nil {
 		return err
 	}
@@ -202,26 +98,49 @@ func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// collect runs a query. The function fields returns where a row's columns go.
-func collect[T any](tx *sql.Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
+// connect keeps the connection for as long as it suits, since opening one costs as much as a hundred queries.
+func (d *database) connect(access string, file fs.FileInfo) (err error) {
+	if access == d.access && os.SameFile(file, d.opened) && (access != asPlainFile || file.ModTime().Equal(d.opened.ModTime())) {
+		return nil
+	}
+	d.disconnect()
+	if d.db, err = sql.Open("sqlite", "file:"+(&url.URL{Path: d.path()}).EscapedPath()+"?_pragma=busy_timeout(15000)&"+access); err == nil {
+		d.access, d.opened = access, file
+	}
+	return err
+}
+
+func (d *database) disconnect() {
+	if d.db != nil {
+		d.db.Close()
+		d.db, d.access = nil, ""
+	}
+}
+
+// each runs a query, and calls use for each row. The function fields returns where a row's columns go.
+func each[T any](tx *sql.Tx, fields func(*T) []any, use func(T) error, query string, args ...any) error {
 	rows, err := tx.Query(query, args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Close()
-	var all []T
+	var row T
+	targets := fields(&row)
 	for rows.Next() {
-		all = slices.Grow(all, 1)[:len(all)+1]
-		if err := rows.Scan(fields(&all[len(all)-1])...); err != nil {
-			return nil, err
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if err := use(row); err != nil {
+			return err
 		}
 	}
-	return all, rows.Err()
+	return rows.Err()
+}
+
+// collect returns the rows of [each].
+func collect[T any](tx *sql.Tx, fields func(*T) []any, query string, args ...any) (all []T, err error) {
+	err = each(tx, fields, func(row T) error { all = append(all, row); return nil }, query, args...)
+	return all, err
 }
 
 func single[T any](value *T) []any { return []any{value} }
-
-// columnsOf returns nothing for a table that does not exist.
-func columnsOf(tx *sql.Tx, table string) ([]string, error) {
-	return collect(tx, single[string], "SELECT name FROM pragma_table_info(?)", table)
-}

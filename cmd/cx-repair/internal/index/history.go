@@ -3,7 +3,9 @@ package index
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"slices"
 )
 
 // History is what Codex's index holds of one file.
@@ -13,7 +15,7 @@ type History struct {
 }
 
 type turnRow struct {
-	id    string
+	key   key
 	start Position
 	end   Position // zero while the turn is open
 }
@@ -21,10 +23,19 @@ type turnRow struct {
 // History reads the index of the file with this id.
 func (d *Databases) History(ctx context.Context, id string) (history History, err error) {
 	err = d.history.read(ctx, func(tx *sql.Tx) (err error) {
-		history, err = readHistory(tx, id)
-		return err
+		history = History{}
+		if history.Reached, err = reached(tx, id); err != nil {
+			return err
+		}
+		return eachTurn(tx, id, func(_ string, row turnRow) { history.turns = append(history.turns, row) })
 	})
 	return history, err
+}
+
+// Reached returns how far Codex has read the file with this id.
+func (d *Databases) Reached(ctx context.Context, id string) (position Position, err error) {
+	err = d.history.read(ctx, func(tx *sql.Tx) (err error) { position, err = reached(tx, id); return err })
+	return position, err
 }
 
 // HistoryKnown returns an error unless [Databases.Refit] would work.
@@ -33,21 +44,25 @@ func (d *Databases) HistoryKnown(ctx context.Context) error { return d.history.k
 // HistoryPath returns the path of the database that holds the index.
 func (d *Databases) HistoryPath() string { return d.history.path() }
 
-func readHistory(tx *sql.Tx, id string) (history History, err error) {
-	reached, err := collect(tx, func(p *Position) []any { return []any{&p.Ordinal, &p.Offset} },
-		"SELECT next_rollout_ordinal, next_rollout_byte_offset FROM thread_history_projection_state WHERE thread_id = ?", id)
-	if err != nil {
-		return history, err
-	} else if len(reached) > 0 {
-		history.Reached = reached[0]
+func reached(tx *sql.Tx, id string) (p Position, err error) {
+	err = tx.QueryRow("SELECT next_rollout_ordinal, next_rollout_byte_offset FROM thread_history_projection_state WHERE thread_id = ?", id).
+		Scan(&p.Ordinal, &p.Offset)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
 	}
-	history.turns, err = collect(tx,
+	return p, err
+}
+
+// eachTurn visits the rows of a file's turns in the order of their ids, which no refit changes.
+func eachTurn(tx *sql.Tx, id string, visit func(turnID string, row turnRow)) error {
+	var turnID string
+	return each(tx,
 		func(t *turnRow) []any {
-			return []any{&t.id, &t.start.Ordinal, &t.start.Offset, &t.end.Ordinal, &t.end.Offset}
+			return []any{&turnID, &t.start.Ordinal, &t.start.Offset, &t.end.Ordinal, &t.end.Offset}
 		},
+		func(row turnRow) error { row.key = keyOf(turnID); visit(turnID, row); return nil },
 		`SELECT turn_id, rollout_ordinal, ifnull(rollout_byte_offset, 0), ifnull(rollout_end_ordinal + 1, 0), ifnull(rollout_end_byte_offset, 0)
-		FROM thread_turns WHERE thread_id = ? ORDER BY rollout_ordinal`, id)
-	return history, err
+		FROM thread_turns WHERE thread_id = ? ORDER BY turn_id`, id)
 }
 
 // Turns returns the number of turns in the index.
@@ -60,17 +75,17 @@ func (h History) Misfit(layout *Layout) string {
 		return fmt.Sprintf("it expects %d bytes, and the file has %d", h.Reached.Offset, layout.End.Offset)
 	}
 	read := 0
-	for _, turn := range layout.Turns {
-		if turn.Start.Offset < h.Reached.Offset {
+	for _, t := range layout.turns {
+		if t.started() && t.start.Offset < h.Reached.Offset {
 			read++
 		}
 	}
 	for _, row := range h.turns {
-		turn := layout.Turns[row.id]
-		if turn == nil || !row.start.agrees(turn.Start) || !row.end.agrees(turn.End) && (row.end.Ordinal > 0 || turn.End.Offset <= h.Reached.Offset) {
-			return fmt.Sprintf("turn %s is not where the index has it", row.id)
+		t := layout.turns[row.key]
+		if !t.started() || !row.start.agrees(t.start) || !row.end.agrees(t.end) && (row.end.Ordinal > 0 || t.end.Offset <= h.Reached.Offset) {
+			return fmt.Sprintf("the turn that it has at ordinal %d is not there", row.start.Ordinal)
 		}
-		if turn.Start.Offset < h.Reached.Offset {
+		if t.start.Offset < h.Reached.Offset {
 			read--
 		}
 	}
@@ -88,7 +103,7 @@ func (p Position) agrees(actual Position) bool {
 // BeginsAtZero reports whether the index has a turn so early that the file inherits nothing.
 func (h History) BeginsAtZero() bool {
 	const shortestBase = 3 // a header, and a turn's start and end
-	return len(h.turns) > 0 && h.turns[0].start.Ordinal <= shortestBase
+	return slices.ContainsFunc(h.turns, func(t turnRow) bool { return t.start.Ordinal <= shortestBase })
 }
 
 // A Boundary is a place in a file at which a fork or a revert can begin.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -30,30 +31,47 @@ func (d *Databases) Listing(ctx context.Context, thread string) (listing *Listin
 		if err := tx.QueryRow("SELECT count(*) FROM backfill_state WHERE status = 'complete'").Scan(&complete); err != nil {
 			return err
 		}
-		columns, err := columnsOf(tx, "threads")
-		if err != nil {
-			return err
-		}
-		either := func(column, otherwise string) string {
-			if slices.Contains(columns, column) {
-				return "ifnull(" + column + ", " + otherwise + ")"
-			}
-			return otherwise
-		}
-		var millis int64
-		rows, err := collect(tx,
-			func(l *Listing) []any {
-				return []any{&l.Path, &l.Source, &l.Version, &l.Provider, &l.Cwd, &millis, &l.Originator, &l.Preview}
-			},
-			"SELECT rollout_path, source, cli_version, model_provider, cwd, "+either("created_at_ms", "created_at * 1000")+", "+
-				either("originator", "''")+", "+either("preview", "first_user_message")+" FROM threads WHERE id = ?", thread)
-		if len(rows) > 0 {
-			listing = &rows[0]
-			listing.Thread, listing.Created = thread, time.UnixMilli(millis)
-		}
+		listing, err = readListing(tx, thread)
 		return err
 	})
 	return listing, complete, err
+}
+
+// readListing picks the columns by their names, since older versions lack some.
+func readListing(tx *sql.Tx, thread string) (*Listing, error) {
+	rows, err := tx.Query("SELECT * FROM threads WHERE id = ?", thread)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	names, err := rows.Columns()
+	if err != nil || !rows.Next() {
+		return nil, cmp.Or(err, rows.Err())
+	}
+	values, targets := make([]sql.NullString, len(names)), make([]any, len(names))
+	for i := range values {
+		targets[i] = &values[i]
+	}
+	if err := rows.Scan(targets...); err != nil {
+		return nil, err
+	}
+	text := func(name, otherwise string) string {
+		if i := slices.Index(names, name); i >= 0 && values[i].Valid {
+			return values[i].String
+		}
+		return otherwise
+	}
+	millis, _ := strconv.ParseInt(text("created_at_ms", text("created_at", "0")+"000"), 10, 64) // what is no number is no time
+	return &Listing{
+		Thread: thread, Path: text("rollout_path", ""), Created: time.UnixMilli(millis),
+		Source: text("source", ""), Originator: text("originator", ""), Version: text("cli_version", ""),
+		Provider: text("model_provider", ""), Cwd: text("cwd", ""), Preview: text("preview", text("first_user_message", "")),
+	}, nil
+}
+
+// OpenList opens the list in the background. That takes as long as checking a small thread.
+func (d *Databases) OpenList(ctx context.Context) {
+	go d.Listing(ctx, "") //nolint:errcheck // the next use will fail alike
 }
 
 // ListKnown returns an error unless [Databases.List] would work.
@@ -62,7 +80,7 @@ func (d *Databases) ListKnown(ctx context.Context) error { return d.state.known(
 // List puts a thread on Codex's list. Of a row that exists, it changes only where
 // the file is, and a preview that is empty.
 func (d *Databases) List(ctx context.Context, l Listing) error {
-	type column struct {
+	type field struct {
 		name   string
 		value  any
 		update string
@@ -73,7 +91,7 @@ func (d *Databases) List(ctx context.Context, l Listing) error {
 		mode = "paginated"
 	}
 	optional := func(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }
-	columns := []column{
+	fields := []field{
 		{"id", l.Thread, ""},
 		{"rollout_path", l.Path, always},
 		{"archived", l.Archived, always},
@@ -103,7 +121,7 @@ func (d *Databases) List(ctx context.Context, l Listing) error {
 		}
 		var names, updates []string
 		var values []any
-		for _, c := range slices.DeleteFunc(columns, func(c column) bool { return !slices.Contains(present, c.name) }) {
+		for _, c := range slices.DeleteFunc(fields, func(f field) bool { return !has(present, f.name) }) {
 			names, values = append(names, c.name), append(values, c.value)
 			if c.update != "" {
 				updates = append(updates, strings.ReplaceAll(c.update, "$", c.name))

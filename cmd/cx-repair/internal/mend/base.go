@@ -24,14 +24,14 @@ func (w *Workshop) examineBase(ctx context.Context, e *exam) error {
 	case e.base == nil:
 		e.add(survey.Fault{Kind: missingParent, Detail: fmt.Sprintf(
 			"its earlier history is in the file of %s, which is gone or unreadable; restore that file, or save this one's own %d turns with cx-read --format markdown",
-			stated.ID, len(e.Layout.Turns))})
+			stated.ID, e.Layout.Turns())})
 	case *e.base != *stated:
 		detail := fmt.Sprintf("the header says that its history in the file of %s ends at byte %d, and it ends at %d", stated.ID, stated.EndOffset, e.base.EndOffset)
 		if lost := stated.EndOrdinal - e.base.EndOrdinal; lost > 0 {
 			detail += fmt.Sprintf("; that file has lost %d records", lost)
 		}
 		e.add(survey.Fault{Kind: staleBase, Cure: survey.Rewrite, Detail: detail})
-	case e.history.Reached.Offset > 0 && w.hidesBase(ctx, stated):
+	case e.history.Reached.Ordinal > e.Layout.HeaderEnd.Ordinal && w.hidesBase(ctx, stated):
 		e.add(survey.Fault{Kind: staleIndex, Cure: survey.Reread, Detail: "Codex's index lacks some of the history that lies in the file of " + stated.ID})
 	}
 	return nil
@@ -39,8 +39,8 @@ func (w *Workshop) examineBase(ctx context.Context, e *exam) error {
 
 // hidesBase reports whether Codex's index stops short of the end of an inherited history.
 func (w *Workshop) hidesBase(ctx context.Context, base *rollout.Base) bool {
-	history, err := w.databases.History(ctx, base.ID)
-	return err == nil && history.Reached.Ordinal < base.EndOrdinal
+	reached, err := w.databases.Reached(ctx, base.ID)
+	return err == nil && reached.Ordinal < base.EndOrdinal
 }
 
 // findBase returns where a fork's history ends in its parent's file as that is now,

@@ -16,27 +16,51 @@ import (
 	"cx/lib/store"
 )
 
-// refit makes Codex's index fit a file. The layout may be nil if it is not at hand.
-func (w *Workshop) refit(ctx context.Context, file rollout.File, layout *index.Layout) error {
-	if layout == nil {
-		s, err := survey.Of(ctx, file, survey.Options{Items: true})
-		if err != nil || !s.Header.Paginated {
-			return err
+// A fitting is the refit of one file.
+type fitting struct {
+	index.Fit
+	file  rollout.File
+	saved store.Log[index.Row]
+	lost  int
+}
+
+func (w *Workshop) fitting(ctx context.Context, file rollout.File, layout *index.Layout) *fitting {
+	f := &fitting{file: file, saved: store.Store[index.Row]{Dir: filepath.Join(change.Folder(w.home), "saved"), Format: 1}.Log(file.ID)}
+	f.Fit = index.Fit{ID: file.ID, Layout: layout, Save: func(rows []index.Row) error {
+		f.lost += len(rows)
+		return f.saved.Append(ctx, rows...)
+	}}
+	return f
+}
+
+// refit is [index.Databases.Refit], and tells what has come of it.
+func (w *Workshop) refit(ctx context.Context, fittings []*fitting, install func() error) error {
+	var fits []*index.Fit
+	for _, f := range fittings {
+		fits = append(fits, &f.Fit)
+	}
+	if err := w.databases.Refit(ctx, fits, install); err != nil {
+		return err
+	}
+	for _, f := range fittings {
+		if f.lost > 0 {
+			w.listener.Notify(f.file.Thread, fmt.Sprintf("Codex's index held %d items that the file has lost; they are saved in %s", f.lost, f.saved.Path))
 		}
-		layout = &s.Layout
+		if f.Behind {
+			w.behind = append(w.behind, f.file)
+		}
 	}
-	saved, count := store.Store[index.Row]{Dir: filepath.Join(change.Folder(w.home), "saved"), Format: 1}.Log(file.ID), 0
-	behind, err := w.databases.Refit(ctx, file.ID, layout, func(rows []index.Row) error {
-		count += len(rows)
-		return saved.Append(ctx, rows...)
-	})
-	if count > 0 && err == nil {
-		w.listener.Notify(file.Thread, fmt.Sprintf("Codex's index held %d items that the file has lost; they are saved in %s", count, saved.Path))
+	return nil
+}
+
+// refitAsItIs makes Codex's index fit a file that is in its place.
+func (w *Workshop) refitAsItIs(ctx context.Context, file rollout.File) error {
+	s, err := survey.Of(ctx, file, survey.Options{Items: true})
+	if err != nil || !s.Header.Paginated {
+		return err
 	}
-	if behind {
-		w.behind = append(w.behind, file)
-	}
-	return err
+	defer s.Layout.Close()
+	return w.refit(ctx, []*fitting{w.fitting(ctx, file, &s.Layout)}, func() error { return nil })
 }
 
 // list puts a thread on Codex's list.

@@ -14,6 +14,7 @@ import (
 	"cx/cmd/cx-repair/internal/index"
 	"cx/cmd/cx-repair/internal/survey"
 	"cx/lib/fault"
+	"cx/lib/home"
 	"cx/lib/rollout"
 )
 
@@ -49,6 +50,7 @@ func (e *exam) indexed() bool { return e.Header.Paginated && !e.part.stray }
 func (w *Workshop) examine(ctx context.Context, p part, weigh bool) (e *exam, err error) {
 	e = &exam{part: p}
 	if !p.stray {
+		w.openList.Do(func() { w.databases.OpenList(ctx) })
 		// The index first: it trails a file that is being written.
 		if e.history, err = w.databases.History(ctx, p.ID); err != nil {
 			w.couldNotLook(err)
@@ -79,7 +81,8 @@ func (w *Workshop) examine(ctx context.Context, p part, weigh bool) (e *exam, er
 	}
 	w.explainLostHeader(ctx, e)
 	w.heedSchemas(ctx, e)
-	e.history, e.Layout.Turns = index.History{}, nil // large, and of no further use
+	e.history = index.History{} // these are large, and of no further use
+	e.Layout.Close()
 	return e, nil
 }
 
@@ -127,11 +130,11 @@ func (w *Workshop) examineSurroundings(ctx context.Context, e *exam) error {
 // indexesAnotherCopy reports whether a refit would make the index wrong for the file that Codex uses.
 // A copy of a whole home names the original's files too, but has an index of its own.
 func (w *Workshop) indexesAnotherCopy(e *exam) bool {
-	if e.listing == nil || !exists(e.listing.Path) || sameFile(filepath.Dir(e.listing.Path), filepath.Dir(e.Path)) {
+	if e.listing == nil || !exists(e.listing.Path) || home.SameFile(filepath.Dir(e.listing.Path), filepath.Dir(e.Path)) {
 		return false
 	}
-	if other, inHome := (rollout.File{Path: e.listing.Path}).Home(); inHome && !sameFile(string(other), string(w.home)) {
-		return sameFile(index.Of(other).HistoryPath(), w.databases.HistoryPath())
+	if other, inHome := (rollout.File{Path: e.listing.Path}).Home(); inHome && !home.SameFile(string(other), string(w.home)) {
+		return home.SameFile(index.Of(other).HistoryPath(), w.databases.HistoryPath())
 	}
 	return e.listed()
 }
@@ -152,7 +155,7 @@ func (w *Workshop) refuseIfListed(ctx context.Context, e *exam) error {
 		return nil
 	}
 	listing, _, _ := w.databases.Listing(ctx, cmp.Or(e.Header.Thread, e.NamedThread)) // a copy needs no database
-	if listing == nil || !sameFile(listing.Path, e.Path) {
+	if listing == nil || !home.SameFile(listing.Path, e.Path) {
 		return nil
 	}
 	return fault.Refused.Errorf("Codex uses %s, and has indexed it; move it into %s under its first name, and try again", e.Path, w.home.Path(rollout.LiveFolder))

@@ -18,21 +18,21 @@ import (
 // A family is the files that change as one: those of a target that need work, and
 // every fork and revert whose place in them moves.
 type family struct {
-	*locks
-	change *change.Change
+	*Workshop
+	op *operation // once the change has begun
 
 	exams    map[string]*exam // by path
 	examined []*exam
 	treated  map[*exam]bool
-	slimming map[*exam]map[int64]bool
+	replaced map[*exam]bool
+	slimming map[*exam]slimming
 	forksOf  map[*exam][]*exam
-	layouts  map[*exam]*index.Layout // of the staged files
 }
 
 func (w *Workshop) newFamily(exams []*exam) *family {
 	f := &family{
-		locks: &locks{Workshop: w}, exams: map[string]*exam{}, examined: slices.Clone(exams), treated: map[*exam]bool{},
-		slimming: map[*exam]map[int64]bool{}, forksOf: map[*exam][]*exam{}, layouts: map[*exam]*index.Layout{},
+		Workshop: w, exams: map[string]*exam{}, examined: slices.Clone(exams), treated: map[*exam]bool{},
+		replaced: map[*exam]bool{}, slimming: map[*exam]slimming{}, forksOf: map[*exam][]*exam{},
 	}
 	for _, e := range exams {
 		f.exams[e.Path] = e
@@ -82,27 +82,27 @@ func (f *family) examineFork(ctx context.Context, file rollout.File) error {
 	return nil
 }
 
-// apply makes the change, given the target's exams with parents first.
-func (f *family) apply(ctx context.Context, action string, target Target, exams []*exam) (err error) {
-	if f.locks, err = f.lock(ctx); err != nil {
-		return err
-	}
-	defer f.release()
-	if f.change, err = change.New(f.home, change.Plan{Action: action, Stray: target.stray()}); err != nil {
-		return err
-	}
-	for _, e := range exams {
-		if err == nil && !f.treated[e] && (e.wantsWork() || len(f.slimming[e]) > 0) {
-			err = f.treat(ctx, e, e.base, nil)
-		}
-	}
-	if err == nil && len(f.change.Files) > 0 {
-		err = f.change.Commit(ctx, func() error { return f.lastCheck(ctx) })
-	}
+// apply makes the change, given the target's exams with parents first. It returns nil if no file has changed.
+func (f *family) apply(ctx context.Context, action string, target Target, exams []*exam) (*change.Change, error) {
+	l, err := f.lock(ctx)
 	if err != nil {
-		return errors.Join(err, f.change.Discard())
+		return nil, err
 	}
-	return f.complete(context.WithoutCancel(ctx))
+	defer l.release()
+	stage := func(op *operation) (err error) {
+		f.op = op
+		for _, e := range exams {
+			if err == nil && !f.treated[e] && (e.wantsWork() || f.slimming[e].saving > 0) {
+				err = f.treat(ctx, e, e.base, nil)
+			}
+		}
+		return err
+	}
+	c, err := l.operate(ctx, change.Plan{Action: action, Stray: target.stray()}, stage, func() error { return f.lastCheck(ctx) })
+	if err != nil {
+		return nil, err
+	}
+	return c, f.mendDatabases(ctx)
 }
 
 // treat stages the cure of one file, and of all that depends on it.
@@ -111,40 +111,34 @@ func (f *family) treat(ctx context.Context, e *exam, base *rollout.Base, moved m
 	if mode := e.Meta.Text("history_mode"); mode != "" && mode != "legacy" && mode != "paginated" {
 		return fault.Refused.Errorf("this cx does not know the format of %s, %q; update cx", e.Path, mode)
 	}
-	if err := cmp.Or(f.refuseIfListed(ctx, e), f.ownSettled(ctx, e.part)); err != nil {
+	if err := cmp.Or(f.refuseIfListed(ctx, e), f.op.ownSettled(ctx, e.part)); err != nil {
 		return err
 	}
 	if !change.Unchanged(e.Path, e.Info) {
 		return fault.Refused.Errorf("%s changed meanwhile, so it was left alone; try again", e.Path)
 	}
 	base = cmp.Or(base, e.Header.Base) // as stated, if the parent cannot be found
-	rebased := moved != nil || len(f.slimming[e]) > 0
+	rebased := moved != nil || f.slimming[e].saving > 0
 	switch {
 	case rebased || e.needs(survey.Rewrite) || e.needs(survey.Append) && e.Compressed():
-		return f.rewrite(ctx, &rewrite{exam: e, newBase: base, moved: moved, slimming: f.slimming[e]})
+		return f.rewrite(ctx, &rewrite{exam: e, newBase: base, moved: moved, toSlim: f.slimming[e].offsets})
 	case e.needs(survey.Append):
-		_, err := f.change.Stage(ctx, change.Draft{File: e.File, Surveyed: e.Info, Append: true, Write: e.writeAppendix})
-		return err
+		return f.op.change.Stage(ctx, change.Draft{File: e.File, Surveyed: e.Info, Append: true, Write: e.writeAppendix})
 	}
 	return nil
 }
 
 func (f *family) rewrite(ctx context.Context, r *rewrite) error {
-	if r.indexed() {
-		if err := f.databases.HistoryKnown(ctx); err != nil {
-			return fault.Refused.Errorf("%w", err)
-		}
-	}
 	forks, err := f.dependants(ctx, r.exam)
 	if err != nil {
 		return err
 	}
 	bases := make([]*rollout.Base, len(forks))
 	for i, fork := range forks {
-		// A live fork will stop the change, so find that out before the long part.
 		bases[i] = new(*fork.base)
+		// A live fork will stop the change, so find that out before the long part.
 		if fork.base.EndOffset > r.firstEdit() {
-			if err := f.own(ctx, fork.part); err != nil {
+			if err := f.op.own(ctx, fork.part); err != nil {
 				return err
 			}
 		}
@@ -170,8 +164,8 @@ func (f *family) rewrite(ctx context.Context, r *rewrite) error {
 // firstEdit returns an offset after which every place in the file is all but sure to move.
 func (r *rewrite) firstEdit() int64 {
 	first := rollout.End
-	for offset := range r.slimming {
-		first = min(first, offset)
+	if len(r.toSlim) > 0 {
+		first = r.toSlim[0]
 	}
 	for _, fault := range r.Faults {
 		if fault.Cure == survey.Rewrite && fault.Kind != staleBase {
@@ -182,30 +176,37 @@ func (r *rewrite) firstEdit() int64 {
 }
 
 // stage writes the new file, and has it pass the same survey that found the faults.
-func (f *family) stage(ctx context.Context, r *rewrite) error {
-	room := r.Info.Size()
-	for _, heavy := range r.Heavy {
-		if r.slimming[heavy.Offset] && !r.Compressed() {
-			room -= heavy.Saving
+func (f *family) stage(ctx context.Context, r *rewrite) (err error) {
+	f.replaced[r.exam] = true
+	layout := &index.Layout{}
+	if r.indexed() {
+		if layout, err = f.op.guard(ctx, r.File, r.Layout.End.Offset); err != nil {
+			return err
 		}
 	}
-	staged, err := f.change.Stage(ctx, change.Draft{
-		File: r.File, Surveyed: r.Info, Room: room, Write: func(out io.Writer) error { return r.run(ctx, out) },
-	})
-	if err != nil {
-		return err
+	draft := change.Draft{File: r.File, Surveyed: r.Info, Room: r.Info.Size(), Write: func(out io.Writer) error { return r.run(ctx, out) }}
+	if !r.Compressed() {
+		draft.Room -= f.slimming[r.exam].saving
 	}
-	after, err := survey.Of(ctx, staged, survey.Options{Items: true})
-	if err != nil {
-		return err
+	draft.Check = func(ctx context.Context, staged rollout.File) error {
+		after, err := survey.Of(ctx, staged, survey.Options{Items: r.indexed()})
+		if err != nil {
+			return err
+		}
+		*layout = after.Layout
+		return r.judge(after)
 	}
+	return f.op.change.Stage(ctx, draft)
+}
+
+// judge fails unless the survey of the new file is as it should be.
+func (r *rewrite) judge(after *survey.Survey) error {
+	const advice = "so nothing was changed; please report this"
 	if len(after.Faults) > 0 {
-		return fault.Failed.Errorf("the mended copy of %s still has a fault (%s at byte %d), so nothing was changed; please report this",
-			r.Path, after.Faults[0].Kind, after.Faults[0].Offset)
+		return fault.Failed.Errorf("the mended copy of %s still has a fault (%s at byte %d), %s", r.Path, after.Faults[0].Kind, after.Faults[0].Offset, advice)
 	} else if after.Records != r.records {
-		return fault.Failed.Errorf("the mended copy of %s has %d of %d records, so nothing was changed; please report this", r.Path, after.Records, r.records)
+		return fault.Failed.Errorf("the mended copy of %s has %d of %d records, %s", r.Path, after.Records, r.records, advice)
 	}
-	f.layouts[r.exam] = &after.Layout
 	return nil
 }
 
@@ -215,7 +216,7 @@ func (f *family) lastCheck(ctx context.Context) error {
 		if err := refuseIfOpen(ctx, e.File); err != nil {
 			return err
 		}
-		if f.layouts[e] == nil || !e.indexed() {
+		if !f.replaced[e] || !e.indexed() {
 			continue
 		}
 		forks, err := f.forks(e.ID)
@@ -223,27 +224,18 @@ func (f *family) lastCheck(ctx context.Context) error {
 			return err
 		}
 		if slices.ContainsFunc(forks, func(fork rollout.File) bool { return f.exams[fork.Path] == nil }) {
-			return fault.Refused.Errorf("thread %s was forked meanwhile, so it was left alone; try again", e.Thread)
+			return errForked
 		}
 	}
 	return nil
 }
 
-// complete does all that follows the commit.
-func (f *family) complete(ctx context.Context) error {
-	err := f.change.Install()
+// mendDatabases makes the cures that move nothing in a file.
+func (f *family) mendDatabases(ctx context.Context) (err error) {
 	for _, e := range f.examined {
-		if err == nil && f.treated[e] && e.indexed() && (f.layouts[e] != nil || e.needs(survey.Refit)) {
-			err = f.refit(ctx, e.File, f.layouts[e])
+		if f.treated[e] && !f.replaced[e] && e.needs(survey.Refit) {
+			err = errors.Join(err, f.refitAsItIs(ctx, e.File))
 		}
-	}
-	if err == nil && f.change.Committed {
-		err = f.change.Finish()
-	}
-	if err != nil {
-		return fault.Failed.Errorf("%w; run cx-repair fix again to finish the job", err)
-	}
-	for _, e := range f.examined {
 		if f.treated[e] && e.needs(survey.List) {
 			err = errors.Join(err, f.list(ctx, e))
 		}

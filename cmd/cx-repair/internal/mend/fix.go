@@ -29,10 +29,8 @@ func (w *Workshop) work(ctx context.Context, action string, target Target, decid
 	if needed, err := decide(f, exams); err != nil {
 		return nil, err
 	} else if needed {
-		if err := f.apply(ctx, action, target, exams); err != nil {
+		if report.Change, err = f.apply(ctx, action, target, exams); err != nil {
 			return nil, err
-		} else if f.change.Committed {
-			report.Change = f.change
 		}
 	}
 	w.reread(ctx, f.examined)

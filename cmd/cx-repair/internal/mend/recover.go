@@ -72,7 +72,7 @@ func (l *locks) finish(ctx context.Context, c *change.Change) error {
 			continue
 		}
 		// An append needs no refit, and so was allowed whatever the schema.
-		if err := l.refit(ctx, file, nil); err != nil && (!errors.Is(err, fault.Unsupported) || !c.OnlyAppends()) {
+		if err := l.refitAsItIs(ctx, file); err != nil && (!errors.Is(err, fault.Unsupported) || !c.OnlyAppends()) {
 			return err
 		}
 	}

@@ -64,9 +64,9 @@ func (e *exam) writeAppendix(out io.Writer) error {
 type rewrite struct {
 	*exam
 	lineWriter
-	newBase  *rollout.Base
-	moved    map[int64]int64 // the new ordinals of the places at which the file's ancestors were forked
-	slimming map[int64]bool  // the offsets of the records to slim
+	newBase *rollout.Base
+	moved   map[int64]int64 // the new ordinals of the places at which the file's ancestors were forked
+	toSlim  []int64         // the offsets of the records to slim, in order
 	// cuts are places in the old file, in order. The rewrite changes them into places in the new one.
 	cuts []*rollout.Base
 
@@ -170,7 +170,7 @@ func (r *rewrite) splices(piece *scan.Piece) ([]scan.Splice, error) {
 		quoted, _ := json.Marshal(id) // a string always encodes
 		_ = edit.replace(string(quoted), "payload", "call_id") || edit.addAfter(`,"call_id":`+string(quoted), "payload", "type")
 	}
-	if r.slimming[piece.Start] && edit.err == nil {
+	if _, heavy := slices.BinarySearch(r.toSlim, piece.Start); heavy && edit.err == nil {
 		var slimmed []scan.Splice
 		slimmed, _, edit.err = slim.Splices(r.finder, piece)
 		edit.splices = append(edit.splices, slimmed...)

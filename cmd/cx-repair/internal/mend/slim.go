@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"cx/cmd/cx-repair/internal/scan"
 	"cx/lib/fault"
 	"cx/lib/record"
 	"cx/lib/rollout"
@@ -54,19 +55,31 @@ func (f *family) chooseSlimming(ctx context.Context, exams []*exam) (freeable in
 		if err != nil {
 			return 0, err
 		}
-		f.slimming[e] = map[int64]bool{}
-		for _, heavy := range e.Heavy {
-			sent := slices.ContainsFunc(ends, func(end int64) bool {
-				start, _ := e.ContextStart(end)
-				return start <= heavy.Offset && heavy.Offset < end
-			})
-			if heavy.ForDisplay || !sent {
-				f.slimming[e][heavy.Offset] = true
-				freeable += heavy.Saving
-			}
-		}
+		f.slimming[e] = choose(e, ends)
+		freeable += f.slimming[e].saving
 	}
 	return freeable, nil
+}
+
+// A slimming is the records of one file that are to be slimmed.
+type slimming struct {
+	offsets []int64 // in order
+	saving  int64
+}
+
+// choose picks the heavy records that are in no request that is built back from one of the ends.
+func choose(e *exam, ends []int64) (s slimming) {
+	var sent []scan.Span
+	for _, end := range ends {
+		start, _ := e.ContextStart(end)
+		sent = append(sent, scan.Span{Start: start, End: end})
+	}
+	for _, heavy := range e.Heavy {
+		if heavy.ForDisplay || !slices.ContainsFunc(sent, func(s scan.Span) bool { return s.Start <= heavy.Offset && heavy.Offset < s.End }) {
+			s.offsets, s.saving = append(s.offsets, heavy.Offset), s.saving+heavy.Saving
+		}
+	}
+	return s
 }
 
 // ends returns the offsets in a file back from which Codex will read to build a next

@@ -3,20 +3,23 @@ package mend
 import (
 	"bytes"
 	"context"
-	"errors"
-	"os"
 	"slices"
 
 	"cx/cmd/cx-repair/internal/change"
-	"cx/cmd/cx-repair/internal/index"
 	"cx/cmd/cx-repair/internal/survey"
 	"cx/lib/fault"
 	"cx/lib/rollout"
 )
 
+// changes returns the finished changes, the oldest first.
+func (w *Workshop) changes() (_ []*change.Change, err error) {
+	w.finished, err = change.Finished(w.home, w.finished...)
+	return w.finished, err
+}
+
 // Changed returns the threads and stray files that have backups, the latest changed first.
 func (w *Workshop) Changed() ([]Target, error) {
-	changes, err := change.Finished(w.home)
+	changes, err := w.changes()
 	var targets []Target
 	seen := map[string]bool{}
 	for _, c := range slices.Backward(changes) {
@@ -41,7 +44,7 @@ func (w *Workshop) Forget(ctx context.Context, target Target, forgotten func(c *
 		return err
 	}
 	defer l.release()
-	changes, err := change.Finished(w.home)
+	changes, err := w.changes()
 	for _, c := range changes {
 		if !target.In(c) {
 			continue
@@ -69,7 +72,7 @@ func (w *Workshop) Undo(ctx context.Context, target Target) (*change.Change, err
 }
 
 func (w *Workshop) hasChange(name string) bool {
-	changes, _ := change.Finished(w.home) // undoLatest reports the error
+	changes, _ := w.changes() // undoLatest reports the error
 	return slices.ContainsFunc(changes, func(c *change.Change) bool { return c.Name() == name })
 }
 
@@ -87,34 +90,26 @@ func (w *Workshop) undoLatest(ctx context.Context, target Target) (*change.Chang
 	if err != nil {
 		return nil, err
 	}
-	undo, err := change.New(w.home, change.Plan{Action: "undo", Stray: earlier.Stray, Undoes: earlier.Name()})
-	if err != nil {
-		return nil, err
-	}
-	layouts := make([]*index.Layout, len(now))
-	for i := 0; err == nil && i < len(now); i++ {
-		layouts[i], err = l.stageUndo(ctx, undo, earlier, earlier.Files[i], now[i])
-	}
-	if err == nil {
-		err = undo.Commit(ctx, func() error { return w.refuseNewForks(earlier) })
-	}
-	if err != nil {
-		return nil, errors.Join(err, undo.Discard())
-	}
-	err = undo.Install()
-	for i, layout := range layouts {
-		if err == nil && layout != nil {
-			err = w.refit(context.WithoutCancel(ctx), now[i], layout)
+	stage := func(op *operation) (err error) {
+		for i := 0; err == nil && i < len(now); i++ {
+			err = op.stageUndo(ctx, earlier, earlier.Files[i], now[i])
 		}
+		return err
 	}
-	if err != nil {
-		return nil, fault.Failed.Errorf("%w; run cx-repair undo again to finish the job", err)
+	lastCheck := func() error {
+		for _, file := range now {
+			if err := refuseIfOpen(ctx, file); err != nil {
+				return err
+			}
+		}
+		return w.refuseNewForks(earlier)
 	}
-	return earlier, undo.Finish()
+	_, err = l.operate(ctx, change.Plan{Action: "undo", Stray: earlier.Stray, Undoes: earlier.Name()}, stage, lastCheck)
+	return earlier, err
 }
 
 func (w *Workshop) latestChange(target Target) (*change.Change, error) {
-	changes, err := change.Finished(w.home)
+	changes, err := w.changes()
 	if err != nil {
 		return nil, err
 	}
@@ -132,58 +127,61 @@ func (w *Workshop) latestChange(target Target) (*change.Change, error) {
 	return nil, fault.NotFound.Errorf("%s has no backup, so there is nothing to undo", target.Address)
 }
 
-// stageUndo stages one file's backup, and returns its layout if Codex indexes it.
-func (l *locks) stageUndo(ctx context.Context, undo, earlier *change.Change, f *change.File, now rollout.File) (*index.Layout, error) {
+// stageUndo stages the backup of one file of an earlier change.
+func (o *operation) stageUndo(ctx context.Context, earlier *change.Change, f *change.File, now rollout.File) error {
 	backup := earlier.Backup(f).Path
 	if now.Path == "" {
-		return nil, fault.Refused.Errorf("%s is gone; what it was before the %s is in %s", f.Path, earlier.Action, backup)
+		return fault.Refused.Errorf("%s is gone; what it was before the %s is in %s", f.Path, earlier.Action, backup)
 	}
-	if err := l.ownSettled(ctx, part{File: now, stray: earlier.Stray}); err != nil {
-		return nil, err
+	if err := o.ownSettled(ctx, part{File: now, stray: earlier.Stray}); err != nil {
+		return err
 	}
-	info, err := os.Stat(now.Path)
+	content, err := rollout.Open(now)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if untouched, err := nothingSince(ctx, now, f.After); err != nil {
-		return nil, err
+	defer content.Close()
+	header, _ := content.Header() // the next line reports what cannot be read
+	end, untouched, err := nothingSince(ctx, content, f.After)
+	if err != nil {
+		return err
 	} else if !untouched {
-		return nil, fault.Refused.Errorf("%s has been written to since the %s, and undo would lose that; the earlier bytes are in %s", now.Path, earlier.Action, backup)
+		return fault.Refused.Errorf("%s has been written to since the %s, and undo would lose that; the earlier bytes are in %s", now.Path, earlier.Action, backup)
 	}
-	staged, err := undo.StageBackup(ctx, earlier, f, now, info)
-	if err != nil || earlier.Stray {
-		return nil, err
+	draft := change.Draft{File: now, Surveyed: content.Info}
+	if header.Paginated && !earlier.Stray {
+		layout, err := o.guard(ctx, now, end)
+		if err != nil {
+			return err
+		}
+		draft.Check = func(ctx context.Context, staged rollout.File) error {
+			s, err := survey.Of(ctx, staged, survey.Options{Items: true})
+			if err == nil {
+				*layout = s.Layout
+			}
+			return err
+		}
 	}
-	s, err := survey.Of(ctx, staged, survey.Options{Items: true})
-	if err != nil || !s.Header.Paginated {
-		return nil, err
-	}
-	if err := l.databases.HistoryKnown(ctx); err != nil {
-		return nil, fault.Refused.Errorf("%w", err)
-	}
-	return &s.Layout, nil
+	return o.change.StageBackup(ctx, draft, earlier, f)
 }
 
 // nothingSince reports whether a file is as a change left it, but for what Codex
-// notes when it merely opens a thread.
-func nothingSince(ctx context.Context, file rollout.File, left change.Digest) (bool, error) {
-	if same, err := left.Begins(ctx, file); !same || err != nil {
-		return false, err
+// notes when it merely opens a thread. If so, it returns where the file ends.
+func nothingSince(ctx context.Context, content *rollout.Content, left change.Digest) (end int64, untouched bool, err error) {
+	if same, err := left.Begins(ctx, content.File); !same || err != nil {
+		return 0, false, err
 	}
-	content, err := rollout.Open(file)
-	if err != nil {
-		return false, err
-	}
-	defer content.Close()
+	end = left.Size
 	for entry, err := range content.Entries(left.Size, rollout.End) {
 		if err != nil {
-			return false, err
+			return 0, false, err
 		}
 		if kind := entry.Kind(); len(bytes.TrimSpace(entry.Bytes)) > 0 && kind != "thread_settings_applied" && kind != "token_count" {
-			return false, nil
+			return 0, false, nil
 		}
+		end = entry.End
 	}
-	return true, nil
+	return end, true, nil
 }
 
 // refuseNewForks fails if a fork or a revert has come to depend on the changed files.

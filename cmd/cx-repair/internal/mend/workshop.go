@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"cx/cmd/cx-repair/internal/change"
 	"cx/cmd/cx-repair/internal/index"
@@ -25,10 +26,12 @@ type Workshop struct {
 	databases *index.Databases
 	listener  Listener
 
-	said    map[string]bool
-	pending []*change.Change  // the unfinished changes; nil until they are loaded
-	behind  []rollout.File    // those of which Codex has yet to read what a refit uncovered
-	bases   map[string]string // for each file's id, the id of the file that it continues
+	openList sync.Once
+	said     map[string]bool
+	finished []*change.Change
+	pending  []*change.Change  // the unfinished changes; nil until they are loaded
+	behind   []rollout.File    // those of which Codex has yet to read what a refit uncovered
+	bases    map[string]string // for each file's id, the id of the file that it continues
 }
 
 // A Listener hears what the user should know besides the results.
@@ -116,7 +119,7 @@ func (w *Workshop) partOf(file rollout.File) (part, error) {
 	} else if err != nil {
 		return p, err
 	}
-	if !sameFile(known.Path, file.Path) {
+	if !home.SameFile(known.Path, file.Path) {
 		return p, nil
 	}
 	current, err := rollout.Find(w.home, file.Thread)
@@ -225,7 +228,7 @@ func Locate(file rollout.File, usual home.Dir) (rollout.File, home.Dir) {
 		return file, usual
 	}
 	linked, _ := rollout.ParsePath(path)
-	if known, err := rollout.FindID(usual, linked.ID); err == nil && sameFile(known.Path, path) {
+	if known, err := rollout.FindID(usual, linked.ID); err == nil && home.SameFile(known.Path, path) {
 		return known, usual
 	}
 	for _, candidate := range []rollout.File{file, linked} {
@@ -234,10 +237,4 @@ func Locate(file rollout.File, usual home.Dir) (rollout.File, home.Dir) {
 		}
 	}
 	return linked, usual
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

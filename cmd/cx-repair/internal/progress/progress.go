@@ -20,7 +20,7 @@ const (
 
 type terminalKey struct{}
 
-// On returns a context whose passes are shown on a terminal.
+// On returns a context whose passes are shown on a terminal, or nowhere if that is nil.
 func On(ctx context.Context, terminal io.Writer) context.Context {
 	return context.WithValue(ctx, terminalKey{}, terminal)
 }

@@ -19,9 +19,9 @@ import (
 
 // Options asks for what only some callers need.
 type Options struct {
-	Items    bool  // note the items in the layout
+	Items    bool  // note the items in the layout, which must then be closed
 	Weigh    bool  // find the images and huge outputs
-	Boundary int64 // an offset that should lie between two lines
+	Boundary int64 // an offset that should lie on either side of a newline
 }
 
 // A Survey is what one pass over a file has found.
@@ -80,6 +80,7 @@ func Of(ctx context.Context, file rollout.File, options Options) (*Survey, error
 			err = cmp.Or(s.piece(piece), pass.At(piece.End))
 		}
 		if err != nil {
+			s.Layout.Close()
 			return nil, err
 		}
 	}
@@ -121,6 +122,9 @@ func (s *surveyor) piece(piece *scan.Piece) error {
 		s.Latest = append(s.Latest[:0], stamp.View()...)
 	}
 	counts, err := s.ordinal(piece)
+	if s.Records == 1 && s.Header.Found && s.Layout.End.Ordinal == s.Layout.Start.Ordinal+1 {
+		s.Layout.HeaderEnd = s.Layout.End
+	}
 	s.afterLoss = false
 	if err != nil || s.Dropped[piece.Start] {
 		return err
@@ -133,7 +137,7 @@ func (s *surveyor) line(line *scan.Piece) {
 	s.Size = line.End
 	if line.Finished {
 		s.Layout.End.Offset = line.End
-		s.FoundBoundary = s.FoundBoundary || line.End == s.Boundary
+		s.FoundBoundary = s.FoundBoundary || line.End == s.Boundary || line.End-1 == s.Boundary
 	}
 	switch line.Damage {
 	case "":
@@ -170,7 +174,7 @@ func (s *surveyor) first(piece *scan.Piece) {
 	if s.Header.Base != nil {
 		s.Layout.Start.Ordinal = s.Header.Base.EndOrdinal
 	}
-	s.Layout.End.Ordinal, s.ordinals.next = s.Layout.Start.Ordinal, s.Layout.Start.Ordinal
+	s.Layout.HeaderEnd, s.Layout.End.Ordinal, s.ordinals.next = s.Layout.Start, s.Layout.Start.Ordinal, s.Layout.Start.Ordinal
 	if !s.Header.Found {
 		s.ordinals.next = s.FirstOrdinal
 		s.fault(Fault{Kind: LostHeader, Cure: Rewrite, Detail: "the file does not begin with its header"})
