@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -103,7 +104,9 @@ func (c *desktopStart) Run(ctx context.Context, tool *cli.Tool) error {
 		return fault.Refused.Errorf("Desktop is already running without the wrapper; let its turns end, and quit it first")
 	}
 	// The server of a Desktop that has just quit takes a moment to follow.
-	if err := desktop.Await(ctx, w.Gone); err != nil {
+	waiting, cancel := context.WithTimeoutCause(ctx, patience, fault.Refused.Errorf("Desktop or its server is still running; quit it first"))
+	defer cancel()
+	if err := desktop.Await(waiting, w.Gone); err != nil {
 		return err
 	}
 	err = w.Check(ctx)
@@ -153,8 +156,9 @@ func (c *desktopUpdate) detach(w wrapper.Wrapper) error {
 		return err
 	}
 	// It closes its output once it has begun, or else prints why it has not.
-	if failure, err := io.ReadAll(output); err != nil || len(failure) > 0 {
-		return errors.Join(err, fault.Failed.Errorf("the worker has not begun: %s", failure))
+	var failure record.Error
+	if err := json.NewDecoder(output).Decode(&failure); !errors.Is(err, io.EOF) {
+		return errors.Join(err, fault.Failed.Errorf("the worker has not begun: %s", failure.Message))
 	}
 	return nil
 }

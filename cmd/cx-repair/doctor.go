@@ -8,8 +8,12 @@ import (
 	"cx/lib/checkup"
 	"cx/lib/cli"
 	"cx/lib/delivery"
+	"cx/lib/fault"
 	"cx/lib/hosts"
 )
+
+// patience is how long the doctor and the set-up wait for other programs, which may be suspended.
+const patience = 30 * time.Second
 
 type doctorCommand struct {
 	Report bool `long:"report" description:"Print the counts of cx's own failures, to pass on"`
@@ -36,8 +40,9 @@ var examinations = []examination{
 }
 
 func (d *doctorCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	const patience = 30 * time.Second // a suspended server must not hang the doctor too
-	if d.Report {
+	if d.Report && len(d.Args.Threads) > 0 {
+		return fault.Usage.Errorf("--report takes no THREAD")
+	} else if d.Report {
 		return reportFailures(tool)
 	}
 	wanted := examinations

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -32,7 +33,7 @@ func examineCodex(ctx context.Context, tool *cli.Tool) []checkup.Check {
 		return []checkup.Check{checkup.Failed(name, "there is no codex program, so cx cannot start a server", "install Codex, or set CX_CODEX to its program")}
 	}
 	cmd := exec.CommandContext(ctx, path, "--version")
-	cmd.Env = tool.Home.Environ()
+	cmd.Env, cmd.WaitDelay = tool.Home.Environ(), time.Second // npm's launcher has a child, which outlives a kill
 	out, err := cmd.Output()
 	words := strings.Fields(string(out))
 	if err != nil || len(words) == 0 {

@@ -17,8 +17,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cx/cmd/cx-repair/internal/change"
+	"cx/cmd/cx-repair/internal/setup"
 	"cx/lib/checkup"
 	"cx/lib/cli"
+	"cx/lib/fault"
+	"cx/lib/home"
 	"cx/lib/rollout"
 	"cx/lib/store"
 )
@@ -97,11 +100,17 @@ func examineWatchLimits(_ context.Context, tool *cli.Tool) []checkup.Check {
 }
 
 func watchLimit(tool *cli.Tool) (limit uint64, needed int, remedy string, err error) {
-	if runtime.GOOS != "linux" { // each watched file takes a descriptor
+	if runtime.GOOS != "linux" { // only the recent folders are watched, and each file in them takes a descriptor
 		var descriptors unix.Rlimit
-		files, err := rollout.Files(tool.Home)
+		folders, err := rollout.RecentFolders(tool.Home)
+		for _, folder := range folders {
+			if filepath.Base(folder) != rollout.ArchiveFolder {
+				files, _ := os.ReadDir(folder) // it may not exist yet
+				needed += len(files)
+			}
+		}
 		err = cmp.Or(err, unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors))
-		return descriptors.Cur, len(files), "raise the limit with launchctl limit maxfiles", err
+		return descriptors.Cur, needed, "raise the limit with launchctl limit maxfiles", err
 	}
 	folders, err := rollout.Folders(tool.Home)
 	if err != nil {
@@ -112,4 +121,23 @@ func watchLimit(tool *cli.Tool) (limit uint64, needed int, remedy string, err er
 		limit, err = strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
 	}
 	return limit, len(folders), "raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl", err
+}
+
+// examineHooks finds nothing wrong with having no hooks, which are optional.
+func examineHooks(ctx context.Context, tool *cli.Tool) []checkup.Check {
+	const name = "hooks"
+	connect, hangUp := anyServer(ctx, tool.Home)
+	defer hangUp()
+	program, missing := home.Sibling("cx-send")
+	switch err := (setup.CodexHooks{Dir: tool.Home, Connect: connect, Program: program}).Check(ctx); {
+	case errors.Is(err, setup.ErrNotInstalled):
+		return []checkup.Check{checkup.Passed(name, "not installed: a turn in Desktop or an IDE gets a message only after it ends; cx-repair setup changes that")}
+	case missing != nil:
+		return []checkup.Check{checkup.Failed(name, missing.Error(), "then run cx-repair setup")}
+	case errors.Is(err, fault.Refused), errors.Is(err, fault.BadInput), errors.Is(err, fault.Unsupported):
+		return []checkup.Check{checkup.Failed(name, err.Error(), "run cx-repair setup")}
+	case err != nil:
+		return []checkup.Check{checkup.CouldNotLook(name, err, "make sure that codex runs")}
+	}
+	return []checkup.Check{checkup.Passed(name, "installed and trusted")}
 }

@@ -23,7 +23,7 @@ func examineFailures(_ context.Context, tool *cli.Tool) (checks []checkup.Check)
 	const name, recent = "failures", 24 * time.Hour
 	tallies, err := failures.All(tool.Home)
 	if err != nil {
-		return []checkup.Check{checkup.CouldNotLook(name, err, "")}
+		return []checkup.Check{checkup.CouldNotLook(name, err, "mend the stores first")}
 	} else if len(tallies) == 0 {
 		return []checkup.Check{checkup.Passed(name, "cx has counted no failure of its own")}
 	}

@@ -1,21 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
+	"path/filepath"
+	"sync"
 
 	"cx/cmd/cx-repair/internal/setup"
-	"cx/lib/address"
-	"cx/lib/checkup"
+	"cx/lib/appserver"
 	"cx/lib/cli"
-	"cx/lib/delivery"
 	"cx/lib/display"
 	"cx/lib/fault"
 	"cx/lib/home"
-	"cx/lib/hosts"
 	"cx/lib/record"
 )
 
@@ -23,31 +22,95 @@ type setupCommand struct {
 	Remove bool `long:"remove" description:"Take out all that setup put in"`
 }
 
-// A setupStep puts cx into one program's settings and reads the result back, or
-// takes it out. It returns what it did even if it then fails.
-type setupStep func(ctx context.Context, tool *cli.Tool, remove bool) ([]setupResult, error)
-
-// setupSteps are run in this order. One that fails does not stop the rest.
-var setupSteps = []setupStep{
-	setUpCodexHooks,
-	setUpAgents,
+// A setting is one place where cx stands in another program's settings.
+type setting struct {
+	agent, part string
+	folder      string // exists if the agent has ever run
+	path        string
+	edit        func(path string) (changed bool, err error)
 }
 
 func (c *setupCommand) Run(ctx context.Context, tool *cli.Tool) error {
-	for _, step := range setupSteps {
-		results, err := step(ctx, tool, c.Remove)
-		for _, result := range results {
-			if err := tool.Out.Emit(&result); err != nil {
-				return err
-			}
-		}
-		if ctx.Err() != nil {
+	patient, cancel := cli.WithTimeout(ctx, patience)
+	defer cancel()
+	connect, hangUp := anyServer(patient, tool.Home)
+	defer hangUp()
+	settings, err := c.settings(patient, tool.Home, connect)
+	if err != nil {
+		return err
+	}
+	for _, s := range settings {
+		if result, err := c.apply(s); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			tool.Fail("", err)
+		} else if err := tool.Out.Emit(result); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (c *setupCommand) settings(ctx context.Context, dir home.Dir, connect setup.Connect) ([]setting, error) {
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return nil, fault.Failed.Errorf("%w, so the settings of the agents cannot be found", err)
+	}
+	send, errSend := home.Sibling("cx-send")
+	pty, errPty := home.Sibling("cx-pty")
+	if err := cmp.Or(errSend, errPty); err != nil && !c.Remove {
+		return nil, err
+	}
+	hooks := setup.CodexHooks{Dir: dir, Connect: connect, Program: send}
+	editHooks := hooks.Install
+	if c.Remove {
+		editHooks = hooks.Remove
+	}
+	r := setup.Registration{Dir: dir, Program: pty, Remove: c.Remove}
+	claudeDir := os.Getenv("CLAUDE_CONFIG_DIR")
+	claude, cursor := cmp.Or(claudeDir, filepath.Join(user, ".claude")), filepath.Join(user, ".cursor")
+	grok := cmp.Or(os.Getenv("GROK_HOME"), filepath.Join(user, ".grok"))
+	return []setting{
+		{"codex", "hooks", string(dir), hooks.Path(), func(string) (bool, error) { return editHooks(ctx) }},
+		{"codex", "mcp", string(dir), dir.Path("config.toml"), func(path string) (bool, error) { return r.CodexServer(ctx, path, connect) }},
+		{"claude", "mcp", claude, filepath.Join(cmp.Or(claudeDir, user), ".claude.json"), func(path string) (bool, error) { return r.ClaudeServer(ctx, path) }},
+		{"claude", "hooks", claude, filepath.Join(claude, "settings.json"), r.ClaudeHooks},
+		{"cursor", "mcp", cursor, filepath.Join(cursor, "mcp.json"), r.Server},
+		{"cursor", "hooks", cursor, filepath.Join(cursor, "hooks.json"), r.CursorHooks},
+		{"grok", "mcp", grok, filepath.Join(grok, "config.toml"), func(path string) (bool, error) { return r.GrokServer(ctx, path) }},
+	}, nil
+}
+
+func (c *setupCommand) apply(s setting) (*setupResult, error) {
+	result := &setupResult{Agent: s.agent, Part: s.part, State: "unchanged", Path: s.path}
+	if _, err := os.Stat(s.folder); errors.Is(err, fs.ErrNotExist) {
+		result.State, result.Path, result.Detail = "skipped", "", s.folder+" does not exist"
+		return result, nil
+	}
+	changed, err := s.edit(s.path)
+	switch {
+	case changed && c.Remove:
+		result.State = "removed"
+	case changed:
+		result.State, result.Detail = "installed", "restart sessions, apps and IDEs that are running"
+	}
+	return result, err
+}
+
+// anyServer reaches the shared server when it is first needed, or else starts a private one.
+func anyServer(ctx context.Context, dir home.Dir) (connect setup.Connect, hangUp func()) {
+	var client *appserver.Client
+	connect = sync.OnceValues(func() (_ *appserver.Client, err error) {
+		if client, err = appserver.Connect(ctx, dir, ""); errors.Is(err, appserver.ErrNoServer) {
+			client, err = appserver.StartPrivate(ctx, dir)
+		}
+		return client, err
+	})
+	return connect, func() {
+		if client != nil {
+			client.Close()
+		}
+	}
 }
 
 // A setupResult tells what became of one part of one program's settings.
@@ -59,82 +122,8 @@ type setupResult struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// setupSkipped is the state for a program that is not installed.
-const setupSkipped = "skipped"
-
-// setupState returns the state of a step that succeeded.
-func setupState(remove, changed bool) string {
-	switch {
-	case !changed:
-		return "unchanged"
-	case remove:
-		return "removed"
-	}
-	return "installed"
-}
-
 func (*setupResult) Type() record.Type { return "setup" }
 
 func (r *setupResult) Show(p *display.Printer) {
 	p.Line(display.Bold.Sprintf("%-9s", r.State), display.Plain.Of(r.Agent), display.Plain.Of(r.Part), display.Dim.Of(r.Path), display.Plain.Of(r.Detail))
-}
-
-func setUpCodexHooks(ctx context.Context, tool *cli.Tool, remove bool) ([]setupResult, error) {
-	result := setupResult{Agent: "codex", Part: "hooks", Path: setup.CodexHooks{Dir: tool.Home}.Path()}
-	if _, err := os.Stat(string(tool.Home)); errors.Is(err, fs.ErrNotExist) {
-		result.State, result.Path, result.Detail = setupSkipped, "", string(tool.Home)+" does not exist; run Codex once"
-		return []setupResult{result}, nil
-	}
-	var changed bool
-	err := withCodexHooks(ctx, tool, func(ctx context.Context, hooks setup.CodexHooks) (err error) {
-		if remove {
-			changed, err = hooks.Remove(ctx)
-		} else if changed, err = hooks.Install(ctx); changed {
-			result.Detail = "restart Desktop and IDEs that are running"
-		}
-		return err
-	})
-	if remove && errors.Is(err, exec.ErrNotFound) { // Codex is gone, and its trust is moot
-		changed, err = setup.RemoveHooks(tool.Home)
-	}
-	if err != nil {
-		return nil, err
-	}
-	result.State = setupState(remove, changed)
-	return []setupResult{result}, nil
-}
-
-func withCodexHooks(ctx context.Context, tool *cli.Tool, use func(context.Context, setup.CodexHooks) error) error {
-	program, err := home.Sibling("cx-send")
-	if err != nil {
-		return err
-	}
-	ctx, cancel := delivery.WithPatience(ctx)
-	defer cancel()
-	servers := delivery.New(tool.Home, hosts.New(tool.Home)).Servers
-	defer servers.Close()
-	client, done, err := servers.Any(ctx, address.Local)
-	if err != nil {
-		return err
-	}
-	defer done()
-	return use(ctx, setup.CodexHooks{Dir: tool.Home, Client: client, Program: program})
-}
-
-// examineHooks finds nothing wrong with having no hooks, which are optional.
-func examineHooks(ctx context.Context, tool *cli.Tool) []checkup.Check {
-	const name, remedy = "hooks", "run cx-repair setup"
-	_, err := os.Stat(setup.CodexHooks{Dir: tool.Home}.Path())
-	if err == nil {
-		err = withCodexHooks(ctx, tool, func(ctx context.Context, hooks setup.CodexHooks) error { return hooks.Check(ctx) })
-	}
-	switch {
-	case err == nil:
-		return []checkup.Check{checkup.Passed(name, "installed and trusted")}
-	case errors.Is(err, setup.ErrNotInstalled) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.Unsupported):
-		return []checkup.Check{checkup.Passed(name, "not installed: a turn in Desktop or an IDE gets a message only after it ends; cx-repair setup changes that")}
-	case errors.Is(err, fault.Refused):
-		return []checkup.Check{checkup.Failed(name, err.Error(), remedy)}
-	}
-	return []checkup.Check{checkup.CouldNotLook(name, err, "make sure that codex runs")}
 }

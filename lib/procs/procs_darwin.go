@@ -15,12 +15,8 @@ func list() (Table, error) {
 	infos, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	table := make(Table, len(infos))
 	for _, info := range infos {
-		process := Process{PID: int(info.Proc.P_pid), Parent: int(info.Eproc.Ppid)}
-		process.Args = Argv(process.PID)
-		if len(process.Args) == 0 {
-			process.Args = []string{unix.ByteSliceToString(info.Proc.P_comm[:])}
-		}
-		table[process.PID] = process
+		pid := int(info.Proc.P_pid)
+		table[pid] = Process{PID: pid, Parent: int(info.Eproc.Ppid), Args: Argv(pid)}
 	}
 	return table, err
 }

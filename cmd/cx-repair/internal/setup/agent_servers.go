@@ -10,15 +10,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"cx/lib/appserver"
 	"cx/lib/fault"
 	"cx/lib/home"
 )
@@ -38,32 +36,31 @@ func (r Registration) args(more ...string) []string {
 	return append([]string{"--home", string(r.Dir)}, more...)
 }
 
-// ownServer reports whether an entry under our name is ours, and refuses to replace one that is not.
-func (r Registration) ownServer(entry gjson.Result) (bool, error) {
-	ours := filepath.Base(entry.Get("command").Str) == "cx-pty"
-	if entry.Exists() && !ours && !r.Remove {
+// A server is the entry under our name in a program's settings.
+type server struct {
+	Command string
+	Args    []string
+}
+
+// serverIn returns nil if there is no entry.
+func serverIn(entry gjson.Result) *server {
+	if !entry.Exists() {
+		return nil
+	}
+	var s server
+	_ = json.Unmarshal([]byte(entry.Raw), &s) // a field of another type stays empty, and so differs
+	return &s
+}
+
+// due reports whether an entry has to be changed, and refuses to replace one that is not ours.
+func (r Registration) due(s *server) (bool, error) {
+	switch ours := s != nil && filepath.Base(s.Command) == "cx-pty"; {
+	case r.Remove:
+		return ours, nil
+	case s != nil && !ours:
 		return false, fault.Refused.Errorf("another MCP server is named %s", serverName)
 	}
-	return ours, nil
-}
-
-// current reports whether an entry is as it should be.
-func (r Registration) current(entry gjson.Result) bool {
-	var args []string
-	_ = json.Unmarshal([]byte(entry.Get("args").Raw), &args) // what is no list differs
-	return entry.Get("command").Str == r.Program && slices.Equal(args, r.args("mcp"))
-}
-
-// editAndCheck is [EditJSON], and then checks that the file needs no more of it.
-func editAndCheck(path string, edit func([]byte) ([]byte, error)) (changed bool, err error) {
-	changed, err = EditJSON(path, edit)
-	if !changed || err != nil {
-		return changed, err
-	}
-	if again, err := EditJSON(path, edit); again || err != nil {
-		return true, errors.Join(fault.Failed.Errorf("%s was changed by another program meanwhile; run this again", path), err)
-	}
-	return true, nil
+	return s == nil || s.Command != r.Program || !slices.Equal(s.Args, r.args("mcp")), nil
 }
 
 // Server edits a file that lists mcpServers, as those of Claude Code and Cursor do.
@@ -71,30 +68,20 @@ func editAndCheck(path string, edit func([]byte) ([]byte, error)) (changed bool,
 func (r Registration) Server(path string) (changed bool, err error) {
 	const key = "mcpServers." + serverName
 	return editAndCheck(path, func(object []byte) ([]byte, error) {
-		entry := gjson.GetBytes(object, key)
-		switch ours, err := r.ownServer(entry); {
-		case err != nil, r.Remove && !ours, !r.Remove && r.current(entry):
+		entry, err := member(object, "mcpServers", serverName)
+		if err != nil {
+			return nil, err
+		}
+		if due, err := r.due(serverIn(entry)); !due {
 			return object, err
-		case r.Remove:
+		} else if r.Remove {
 			return prune(object, key)
 		}
-		object, err := sjson.SetBytes(object, key+".command", r.Program)
-		if err != nil {
+		if object, err = sjson.SetBytes(object, key+".command", r.Program); err != nil {
 			return nil, err
 		}
 		return sjson.SetBytes(object, key+".args", r.args("mcp"))
 	})
-}
-
-// prune deletes a value, and the lists and objects that this leaves empty.
-func prune(object []byte, path string) ([]byte, error) {
-	object, err := sjson.DeleteBytes(object, path)
-	if dot := strings.LastIndexByte(path, '.'); err == nil && dot >= 0 {
-		if left := gjson.GetBytes(object, path[:dot]+"|@ugly").Raw; left == "{}" || left == "[]" {
-			return prune(object, path[:dot])
-		}
-	}
-	return object, err
 }
 
 // ClaudeServer is [Registration.Server] under the lock that Claude Code takes, since it
@@ -113,65 +100,71 @@ func (r Registration) ClaudeServer(ctx context.Context, path string) (changed bo
 	}
 }
 
-// CodexServer has a server of Codex edit config.toml.
-func (r Registration) CodexServer(ctx context.Context, client *appserver.Client) (changed bool, err error) {
+// CodexServer has a server of Codex edit config.toml, which is at path.
+func (r Registration) CodexServer(ctx context.Context, path string, connect Connect) (changed bool, err error) {
 	const key, seconds = "mcp_servers." + serverName, 600
-	read := func() (gjson.Result, error) {
-		return userConfig(ctx, client, "mcp_servers")
-	}
-	servers, err := read()
-	if err != nil {
-		return false, err
-	}
-	entry := servers.Get(serverName)
-	edits := []edit{{key + ".command", "replace", r.Program}, {key + ".args", "replace", r.args("mcp")}}
-	switch ours, err := r.ownServer(entry); {
-	case err != nil, r.Remove && !ours, !r.Remove && r.current(entry):
-		return false, err
-	case r.Remove && len(servers.Map()) == 1:
-		edits = []edit{{"mcp_servers", "replace", nil}}
-	case r.Remove:
-		edits = []edit{{key, "replace", nil}}
-	case !ours:
-		// Codex hands a server only the variables that it names. None of these is a secret.
-		variables := []string{"CX_PTY", "CX_LINEAGE", "CX_CODEX", "CX_CLAUDE", "CX_CURSOR", "CX_GROK", "CLAUDE_CONFIG_DIR", "GROK_HOME"}
-		edits = append(edits, edit{key + ".env_vars", "replace", variables}, edit{key + ".tool_timeout_sec", "replace", seconds})
-	}
-	if _, err := configWrite.Call(ctx, client, writeParams{Edits: edits}); err != nil {
-		return false, err
-	}
-	servers, err = read()
-	if err == nil && r.current(servers.Get(serverName)) == r.Remove {
-		err = fault.Failed.Errorf("Codex does not show the change to %s", key)
-	}
-	return true, err
+	return r.editTOML(path, func(servers map[string]*server) error {
+		edits := []edit{{key + ".command", "replace", r.Program}, {key + ".args", "replace", r.args("mcp")}}
+		switch {
+		case r.Remove && len(servers) == 1:
+			edits = []edit{{"mcp_servers", "replace", nil}}
+		case r.Remove:
+			edits = []edit{{key, "replace", nil}}
+		case servers[serverName] == nil:
+			// Codex hands a server only the variables that it names. None of these is a secret.
+			variables := []string{"CX_PTY", "CX_LINEAGE", "CX_CODEX", "CX_CLAUDE", "CX_CURSOR", "CX_GROK", "CLAUDE_CONFIG_DIR", "GROK_HOME"}
+			edits = append(edits, edit{key + ".env_vars", "replace", variables}, edit{key + ".tool_timeout_sec", "replace", seconds})
+		}
+		client, err := connect()
+		if err == nil {
+			_, err = configWrite.Call(ctx, client, writeParams{Edits: edits})
+		}
+		return err
+	})
 }
 
 // GrokServer has Grok edit its config.toml, which is at path.
 func (r Registration) GrokServer(ctx context.Context, path string) (changed bool, err error) {
-	table := func() string {
-		config, _ := os.ReadFile(path) // Grok makes it, or says why not
-		return regexp.MustCompile(`(?m)^\[mcp_servers\.` + serverName + `\]\s*\n(?:[^\[\n].*\n?|\n)*`).FindString(string(config))
-	}
-	done := func() bool {
+	return r.editTOML(path, func(map[string]*server) error {
+		args := append([]string{"mcp", "add", "--scope", "user", serverName, "--", r.Program}, r.args("mcp")...)
 		if r.Remove {
-			return !strings.Contains(table(), "cx-pty")
+			args = []string{"mcp", "remove", "--scope", "user", serverName}
 		}
-		return strings.Contains(table(), r.Program) && strings.Contains(table(), string(r.Dir))
+		if output, err := exec.CommandContext(ctx, cmp.Or(os.Getenv("CX_GROK"), "grok"), args...).CombinedOutput(); err != nil {
+			return fmt.Errorf("grok mcp %s: %w: %.300s", args[1], err, output)
+		}
+		return nil
+	})
+}
+
+// editTOML calls edit if our entry among a file's mcp_servers has to be changed. cx only ever reads TOML.
+func (r Registration) editTOML(path string, edit func(map[string]*server) error) (changed bool, err error) {
+	servers, due, err := r.dueIn(path)
+	if !due {
+		return false, err
 	}
-	args := append([]string{"mcp", "add", "--scope", "user", serverName, "--", r.Program}, r.args("mcp")...)
-	switch {
-	case done():
-		return false, nil
-	case r.Remove:
-		args = []string{"mcp", "remove", "--scope", "user", serverName}
-	case table() != "" && !strings.Contains(table(), "cx-pty"):
-		return false, fault.Refused.Errorf("%s: another MCP server is named %s", path, serverName)
+	if err := edit(servers); err != nil {
+		return false, fmt.Errorf("%s: %w", path, err)
 	}
-	if output, err := exec.CommandContext(ctx, cmp.Or(os.Getenv("CX_GROK"), "grok"), args...).CombinedOutput(); err != nil {
-		return false, fmt.Errorf("grok mcp %s: %w: %.300s", args[1], err, output)
-	} else if !done() {
-		return true, fault.Failed.Errorf("%s does not show the change", path)
+	if _, due, err = r.dueIn(path); due {
+		err = fault.Failed.Errorf("%s does not show the change", path)
 	}
-	return true, nil
+	return true, err
+}
+
+func (r Registration) dueIn(path string) (servers map[string]*server, due bool, err error) {
+	var config struct {
+		Servers map[string]*server `toml:"mcp_servers"`
+	}
+	text, err := readText(path)
+	if err != nil {
+		return nil, false, err
+	}
+	if err = toml.Unmarshal(text, &config); err == nil {
+		due, err = r.due(config.Servers[serverName])
+	} else if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		err = fmt.Errorf("line %d: %w", line, err)
+	}
+	return config.Servers, due, toMend(path, err)
 }

@@ -49,14 +49,14 @@ func (h hook) state(value *trust) edit {
 // CodexHooks are cx's hooks in one Codex home.
 type CodexHooks struct {
 	Dir     home.Dir
-	Client  *appserver.Client // of any server in that home
-	Program string            // the path of cx-send
+	Connect Connect
+	Program string // the path of cx-send
 }
 
 // Path returns the file that lists the hooks.
 func (c CodexHooks) Path() string { return c.Dir.Path("hooks.json") }
 
-// ErrNotInstalled says that none of cx's hooks is listed.
+// ErrNotInstalled says that the file has none of cx's hooks.
 var ErrNotInstalled = errors.New("cx's hooks are not installed")
 
 // Install adds the hooks, has Codex trust them, and reads the result back.
@@ -64,14 +64,14 @@ func (c CodexHooks) Install(ctx context.Context) (changed bool, err error) {
 	if _, err := c.list(ctx); err != nil { // a Codex without hooks gets no file
 		return false, err
 	}
-	if changed, err = EditJSON(c.Path(), func(object []byte) ([]byte, error) { return addHooks(object, c.Program) }); err != nil {
+	if changed, err = editJSON(c.Path(), func(object []byte) ([]byte, error) { return addHooks(object, c.Program) }); err != nil {
 		return false, err
 	}
 	listed, err := c.list(ctx)
 	if err != nil {
 		return changed, err
 	}
-	var edits []edit
+	edits := []edit{} // even none has a running server read the file again
 	for _, h := range listed.Hooks {
 		if h.Command == hookCommand(c.Program) && !h.runs() {
 			edits = append(edits, h.state(&trust{h.CurrentHash}))
@@ -79,28 +79,35 @@ func (c CodexHooks) Install(ctx context.Context) (changed bool, err error) {
 	}
 	changed = changed || len(edits) > 0
 	if changed {
-		if _, err := configWrite.Call(ctx, c.Client, writeParams{append([]edit{}, edits...), true}); err != nil {
+		if err := c.configure(ctx, edits); err != nil {
 			return changed, err
 		}
 	}
-	err = c.Check(ctx)
-	if errors.Is(err, ErrNotInstalled) {
-		why := "features.hooks may be off in config.toml"
-		if len(listed.Warnings) > 0 {
-			why = listed.Warnings[0]
+	return changed, c.Check(ctx)
+}
+
+// installed reports whether the file has any of our hooks, which needs no Codex.
+func (c CodexHooks) installed() (bool, error) {
+	object, err := readObject(c.Path())
+	for _, event := range hookEvents {
+		if ours, _ := findOurs(object, event); len(ours) > 0 { // a list that is none holds none of ours
+			return true, nil
 		}
-		err = fault.Failed.Errorf("Codex does not list the hooks in %s: %s", c.Path(), why)
 	}
-	return changed, err
+	return false, err
 }
 
 // Check returns nil if Codex would run this installation's cx-send on every event.
 func (c CodexHooks) Check(ctx context.Context) error {
+	if installed, err := c.installed(); !installed {
+		return cmp.Or(err, ErrNotInstalled)
+	}
 	listed, err := c.list(ctx)
 	if err != nil {
 		return err
 	} else if len(listed.Hooks) == 0 {
-		return ErrNotInstalled
+		why := append(listed.Warnings, "features.hooks may be off in config.toml")[0]
+		return fault.BadInput.Errorf("Codex does not list the hooks in %s: %s", c.Path(), why)
 	}
 	for _, event := range hookEvents {
 		i := slices.IndexFunc(listed.Hooks, func(h hook) bool { return strings.EqualFold(h.Event, event) })
@@ -119,25 +126,23 @@ func (c CodexHooks) Check(ctx context.Context) error {
 // Remove takes out the hooks and Codex's trust in them. The trust goes first,
 // since only the hooks lead to it.
 func (c CodexHooks) Remove(ctx context.Context) (changed bool, err error) {
-	listed, err := c.list(ctx)
-	if err != nil && !errors.Is(err, fault.Unsupported) {
+	if installed, err := c.installed(); !installed {
 		return false, err
 	}
-	if len(listed.Hooks) > 0 {
-		if err := c.distrust(ctx, listed.Hooks); err != nil {
+	if _, gone := appserver.CodexPath(); gone == nil { // without Codex, its trust is moot
+		listed, err := c.list(ctx)
+		if len(listed.Hooks) > 0 {
+			err = c.distrust(ctx, listed.Hooks)
+		}
+		if err != nil && !errors.Is(err, fault.Unsupported) {
 			return false, err
 		}
 	}
-	return RemoveHooks(c.Dir)
-}
-
-// RemoveHooks takes the hooks out of their file, which needs no Codex.
-func RemoveHooks(dir home.Dir) (changed bool, err error) {
-	return EditJSON(CodexHooks{Dir: dir}.Path(), removeHooks)
+	return editJSON(c.Path(), removeHooks)
 }
 
 func (c CodexHooks) distrust(ctx context.Context, ours []hook) error {
-	table, err := userConfig(ctx, c.Client, "hooks")
+	table, err := userConfig(ctx, c.Connect, "hooks")
 	if err != nil {
 		return err
 	}
@@ -150,13 +155,24 @@ func (c CodexHooks) distrust(ctx context.Context, ours []hook) error {
 	if len(others) == 0 && len(table.Map()) == 1 && table.Get("state").Exists() {
 		edits = []edit{{KeyPath: "hooks", Strategy: "replace"}} // leaves no empty table behind
 	}
-	_, err = configWrite.Call(ctx, c.Client, writeParams{edits, true})
+	return c.configure(ctx, edits)
+}
+
+func (c CodexHooks) configure(ctx context.Context, edits []edit) error {
+	client, err := c.Connect()
+	if err == nil {
+		_, err = configWrite.Call(ctx, client, writeParams{edits, true})
+	}
 	return err
 }
 
 // list returns our hooks among the user's.
 func (c CodexHooks) list(ctx context.Context) (listed hooksOfFolder, err error) {
-	page, err := hooksList.Call(ctx, c.Client, hooksParams{Cwds: []string{string(c.Dir)}})
+	client, err := c.Connect()
+	if err != nil {
+		return listed, err
+	}
+	page, err := hooksList.Call(ctx, client, hooksParams{Cwds: []string{string(c.Dir)}})
 	if appserver.Unsupported(err) {
 		return listed, fault.Unsupported.Errorf("this Codex cannot trust hooks; upgrade it")
 	} else if err != nil || len(page.Data) != 1 {

@@ -9,7 +9,10 @@ import (
 	"cx/lib/appserver"
 )
 
-// Codex's config.toml is read and written by a server of Codex, never by cx.
+// Connect returns a client of any server in the Codex home.
+type Connect func() (*appserver.Client, error)
+
+// Codex's config.toml is written by a server of Codex, never by cx.
 const (
 	configRead  appserver.Method[readParams, json.RawMessage]  = "config/read"
 	configWrite appserver.Method[writeParams, appserver.Empty] = "config/batchWrite"
@@ -32,7 +35,11 @@ type edit struct {
 }
 
 // userConfig returns a table as the user's own file has it, without the other layers.
-func userConfig(ctx context.Context, client *appserver.Client, table string) (gjson.Result, error) {
+func userConfig(ctx context.Context, connect Connect, table string) (gjson.Result, error) {
+	client, err := connect()
+	if err != nil {
+		return gjson.Result{}, err
+	}
 	config, err := configRead.Call(ctx, client, readParams{IncludeLayers: true})
 	return gjson.GetBytes(config, `layers.#(name.type=="user").config.`+table), err
 }

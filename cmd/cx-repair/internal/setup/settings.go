@@ -10,65 +10,87 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"reflect"
+	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
+	"github.com/tidwall/sjson"
 
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/store"
 )
 
-// EditJSON replaces the object in a settings file with what edit makes of it,
+// editJSON replaces the object in a settings file with what edit makes of it,
 // and reports whether that differs. A file that is missing or blank holds the
 // empty object, and one that is left with no more than that is removed. A link
 // stays a link, and the file keeps its permissions.
-func EditJSON(path string, edit func(object []byte) ([]byte, error)) (changed bool, err error) {
-	target, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		target = path
-	} else if err != nil {
-		return false, err
-	}
-	before, err := readObject(target)
+func editJSON(path string, edit func(object []byte) ([]byte, error)) (changed bool, err error) {
+	before, err := readObject(path)
 	if err != nil {
 		return false, err
 	}
 	after, err := edit(bytes.Clone(before))
 	switch {
 	case err != nil:
-		return false, fault.BadInput.Errorf("%s: %w; mend it, and run this again", path, err)
+		return false, toMend(path, err)
 	case bytes.Equal(before, after):
 		return false, nil
 	case isEmpty(before):
 		after = pretty.Pretty(after)
 	case isEmpty(after) && !isLink(path):
-		return true, os.Remove(target)
+		return true, os.Remove(path)
 	}
-	if err := os.MkdirAll(filepath.Dir(target), store.DirMode); err != nil {
-		return false, err
+	return true, store.WriteFile(path, after)
+}
+
+// editAndCheck is [editJSON], and then checks that the file needs no more of it.
+func editAndCheck(path string, edit func([]byte) ([]byte, error)) (changed bool, err error) {
+	changed, err = editJSON(path, edit)
+	if !changed || err != nil {
+		return changed, err
 	}
-	return true, renameio.WriteFile(target, after, store.FileMode, renameio.WithTempDir(filepath.Dir(target)))
+	if again, err := editJSON(path, edit); again || err != nil {
+		return true, errors.Join(fault.Failed.Errorf("%s was changed by another program meanwhile; run this again", path), err)
+	}
+	return true, nil
+}
+
+// readText reads a file that is missing as an empty one.
+func readText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(cli.Text(file))
 }
 
 func readObject(path string) ([]byte, error) {
-	saved, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	text, err := readText(path)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return []byte("{}"), err
 	}
-	text, err := io.ReadAll(cli.Text(bytes.NewReader(saved)))
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
-	} else if len(bytes.TrimSpace(text)) == 0 {
-		return []byte("{}"), nil
-	}
-	if err := json.Unmarshal(text, new(map[string]json.RawMessage)); err != nil {
-		return nil, fault.BadInput.Errorf("%s is not a JSON object (%w); mend it, and run this again", path, err)
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
+		return nil, fault.BadInput.Errorf("%s is not a JSON object (line %d: %w); %s", path, line, syntax, mendIt)
+	} else if !gjson.ParseBytes(text).IsObject() {
+		return nil, fault.BadInput.Errorf("%s is not a JSON object; %s", path, mendIt)
 	}
 	return text, nil
+}
+
+const mendIt = "mend it, and run this again"
+
+// toMend returns the error, if there is one, for what only the user can put right in a file.
+func toMend(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.BadInput.Errorf("%s: %w; %s", path, err, mendIt)
 }
 
 // savedAs reports whether a value of a settings file decodes to want.
@@ -77,14 +99,45 @@ func savedAs[T any](saved gjson.Result, want T) bool {
 	return json.Unmarshal([]byte(saved.Raw), &have) == nil && reflect.DeepEqual(have, want)
 }
 
+// member returns the value of a key within a top-level object. It refuses a key that stands twice,
+// since gjson would take the first, and the settings' own program the last.
+func member(object []byte, outer, key string) (gjson.Result, error) {
+	value := gjson.ParseBytes(object)
+	for _, name := range []string{outer, key} {
+		if value.Exists() && !value.IsObject() {
+			return value, fmt.Errorf("%s is not an object", outer)
+		}
+		times := 0
+		for have := range value.Keys() {
+			if have.Str == name {
+				times++
+			}
+		}
+		if value = value.Get(name); times > 1 {
+			return value, fmt.Errorf("the key %s stands twice", name)
+		}
+	}
+	return value, nil
+}
+
 // hooksOf returns the list of hooks of an event, which Codex, Claude Code and Cursor all keep in one place.
 func hooksOf(object []byte, event string) ([]gjson.Result, error) {
-	hooks := gjson.GetBytes(object, "hooks")
-	list := hooks.Get(event)
-	if hooks.Exists() && !hooks.IsObject() || list.Exists() && !list.IsArray() {
-		return nil, fmt.Errorf("hooks.%s is not a list", event)
+	list, err := member(object, "hooks", event)
+	if err == nil && list.Exists() && !list.IsArray() {
+		err = fmt.Errorf("hooks.%s is not a list", event)
 	}
-	return list.Array(), nil
+	return list.Array(), err
+}
+
+// prune deletes a value, and the lists and objects that this leaves empty.
+func prune(object []byte, path string) ([]byte, error) {
+	object, err := sjson.DeleteBytes(object, path)
+	if dot := strings.LastIndexByte(path, '.'); err == nil && dot >= 0 {
+		if left := gjson.GetBytes(object, path[:dot]+"|@ugly").Raw; left == "{}" || left == "[]" {
+			return prune(object, path[:dot])
+		}
+	}
+	return object, err
 }
 
 func isEmpty(object []byte) bool { return len(gjson.ParseBytes(object).Map()) == 0 }
