@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"strings"
 	"time"
 
 	"cx/lib/codextest"
@@ -17,6 +18,7 @@ import (
 
 func init() {
 	register("repair/check", repairCheck)
+	register("repair/commands", repairCommands)
 	register("repair/slim", repairSlim)
 	register("repair/memory", repairMemory)
 }
@@ -56,6 +58,44 @@ func repairCheck(b *bench) error {
 		return b.Command("cx-repair", "fix", thread.ID)
 	})
 	return b.compare("`fix` of a 200 MB thread, backup and checks included", 2, fix, b.command("jq", "-cR", "fromjson?", thread.Path).named("jq dropping bad lines"))
+}
+
+// repairCommands times the commands that have no peer, in a home of one small thread.
+func repairCommands(b *bench) error {
+	id, err := b.furnish(func(*mould) error { return nil })
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(b.Rollout(id))
+	if err := errors.Join(err, os.MkdirAll(b.Root+"/Contents/MacOS/ChatGPT", 0o700)); err != nil { // all that makes an app
+		return err
+	}
+	repair := func(line string) *exec.Cmd { return b.Command("cx-repair", strings.Fields(line)...) }
+	// Whatever fails in a preparation makes the timed command fail, or the next row's.
+	nothing, cut := func() {}, func() { _ = os.Truncate(b.Rollout(id), info.Size()-200) }
+	mend := func() { cut(); _ = repair("fix " + id).Run() }
+	const local, withCodex = 100 * time.Millisecond, time.Second
+	for _, row := range []struct {
+		line    string
+		limit   time.Duration
+		prepare func()
+	}{
+		{"fix " + id, local, cut},
+		{"undo " + id, local, mend},
+		{"forget " + id, local, mend},
+		{"doctor", local, nothing},
+		{"setup", withCodex, func() { _ = repair("setup --remove").Run() }},
+		{"desktop status", local, nothing},
+	} {
+		cx := commands("cx-repair", func() *exec.Cmd {
+			row.prepare()
+			cmd := repair(row.line)
+			cmd.Env = append(cmd.Env, "CX_DESKTOP_APP="+b.Root)
+			return cmd
+		})
+		err = errors.Join(err, b.within("`"+strings.TrimSuffix(row.line, " "+id)+"`, small home", row.limit, cx))
+	}
+	return err
 }
 
 // addCompactions appends compactions that each repeat so many images, as a long session's

@@ -16,7 +16,7 @@ type checkCommand struct{ selection }
 func (c *checkCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	var total space
 	outcome := tally{tool: tool}
-	err := c.each(ctx, tool, (*mend.Workshop).Targets, func(ctx context.Context, w *mend.Workshop, target mend.Target) error {
+	err := c.each(ctx, tool, (*mend.Workshop).Examined, func(ctx context.Context, w *mend.Workshop, target mend.Target) error {
 		report, err := w.Check(ctx, target, c.All)
 		if err != nil {
 			return err

@@ -40,13 +40,17 @@ func newSpecimen(t *testing.T, version string) *specimen {
 	must(server.Turn(ctx, s.parent.ID, "gamma"))(t)
 	must(server.Turn(ctx, s.fork, "delta"))(t)
 	require(t, server.Stop(ctx))
-	require(t, h.Command("sh", "-c", `cd "$CODEX_HOME" && cp -Rp sessions state_5.* $(ls | grep -E '^(thread_history|turn_metadata)_') "$0"`, s.saved).Run())
+	s.save(t)
 	return s
 }
 
-func (s *specimen) reset(t *testing.T) {
-	script := `cd "$CODEX_HOME" && rm -rf cx sessions state_5.* thread_history_* turn_metadata_* && cp -Rp "$0"/* .`
-	require(t, s.Command("sh", "-c", script, s.saved).Run())
+func (s *specimen) save(t *testing.T)  { s.copyState(t, string(s.Dir), s.saved) }
+func (s *specimen) reset(t *testing.T) { s.copyState(t, s.saved, string(s.Dir)) }
+
+func (s *specimen) copyState(t *testing.T, from, to string) {
+	const script = `cd "$1" && rm -rf cx sessions state_5.* thread_history_* turn_metadata_* &&
+		cd "$0" && mkdir -p cx && exec cp -Rp cx sessions state_5.* $(ls | grep -E '^(thread_history|turn_metadata)_') "$1"`
+	require(t, s.Command("sh", "-c", script, from, to).Run())
 }
 
 // contents returns every file in the folder of the thread, by path.

@@ -63,7 +63,12 @@ var harms = map[string]func(lines) lines{
 		i := l.shown("beta")
 		return l.with(i, regexp.MustCompile(`"ordinal":\d+,`).ReplaceAllString(l[i], ""))
 	},
-	"no-end":    func(l lines) lines { return l.without(l.first(`"task_complete"`)) },
+	"no-end":      func(l lines) lines { return l.without(l.first(`"task_complete"`)) },
+	"no-last-end": func(l lines) lines { return l[:len(l)-1] },
+	"heavy": func(l lines) lines {
+		i := l.shown("lpha")
+		return l.with(i, strings.Replace(l[i], `"payload":{`, `"payload":{"stdout":"`+strings.Repeat("y", 40<<10)+`",`, 1))
+	},
 	"no-output": func(l lines) lines { return l.without(l.first(`"function_call_output"`)) },
 	"call-unanswered": func(l lines) lines { // in place, so that nothing else moves
 		i := l.first(`"function_call_output"`)

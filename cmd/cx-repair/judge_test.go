@@ -114,9 +114,14 @@ func (o outcome) kinds() (kinds []string) {
 	return slices.Compact(kinds)
 }
 
-func repair(t *testing.T, h *codextest.Home, args ...string) (o outcome) {
+func repair(t *testing.T, h *codextest.Home, args ...string) outcome {
 	t.Helper()
 	out, err := h.Command("cx-repair", args...).CombinedOutput()
+	return outcomeOf(t, out, err)
+}
+
+func outcomeOf(t *testing.T, out []byte, err error) (o outcome) {
+	t.Helper()
 	if exit, exited := errors.AsType[*exec.ExitError](err); exited {
 		o.status = exit.ExitCode()
 	} else if err != nil {

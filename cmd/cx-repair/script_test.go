@@ -53,6 +53,10 @@ func fork(ctx context.Context, server *codextest.Server, thread string) (appserv
 	return forked.Thread, err
 }
 
+func ephemeralFork(thread string) json.RawMessage {
+	return fmt.Appendf(nil, `{"threadId":%q,"ephemeral":true,"excludeTurns":true}`, thread)
+}
+
 // oneMoreTurn waits for the turn that start begins.
 func oneMoreTurn(c codextest.Call, start func(thread string) error) error {
 	thread := c.Args[0]
@@ -92,8 +96,7 @@ func imageTurn(c codextest.Call) error {
 func nextInput(c codextest.Call) error {
 	server, asked := serverOf(c), len(c.Script.Model.Requests())
 	var forked appserver.ThreadResult
-	params := json.RawMessage(fmt.Sprintf(`{"threadId":%q,"ephemeral":true,"excludeTurns":true}`, c.Args[0]))
-	if err := server.Client.Call(c.Ctx, "thread/fork", params, &forked); err != nil {
+	if err := server.Client.Call(c.Ctx, "thread/fork", ephemeralFork(c.Args[0]), &forked); err != nil {
 		return err
 	}
 	if _, err := appserver.TurnStart.Call(c.Ctx, server.Client, appserver.TurnStartParams{ThreadID: forked.Thread.ID, Input: appserver.Text("next")}); err != nil {

@@ -16,7 +16,11 @@ type slimCommand struct {
 
 func (s *slimCommand) Run(ctx context.Context, tool *cli.Tool) error {
 	outcome := tally{tool: tool}
-	return s.each(ctx, tool, (*mend.Workshop).Targets, func(ctx context.Context, w *mend.Workshop, target mend.Target) error {
+	all := (*mend.Workshop).Targets
+	if s.DryRun {
+		all = (*mend.Workshop).Examined
+	}
+	return s.each(ctx, tool, all, func(ctx context.Context, w *mend.Workshop, target mend.Target) error {
 		report, err := w.Slim(ctx, target, s.DryRun)
 		if err != nil {
 			return err

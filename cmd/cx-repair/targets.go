@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"iter"
 	"os"
 	"runtime/debug"
 
@@ -18,7 +19,7 @@ import (
 )
 
 // memoryGoal makes the collector work harder on a thread of millions of records.
-const memoryGoal = 80_000_000
+const memoryGoal = 64_000_000
 
 // selection is the threads that a subcommand works on.
 type selection struct {
@@ -28,11 +29,14 @@ type selection struct {
 	} `positional-args:"yes"`
 }
 
+// A lister says which threads --all stands for.
+type lister func(*mend.Workshop, context.Context) (iter.Seq[mend.Target], error)
+
 // A job is what a subcommand does with one thread.
 type job func(context.Context, *mend.Workshop, mend.Target) error
 
 // each does a job for each selected thread. One that fails does not stop the rest.
-func (s *selection) each(ctx context.Context, tool *cli.Tool, all func(*mend.Workshop) ([]mend.Target, error), do job) error {
+func (s *selection) each(ctx context.Context, tool *cli.Tool, all lister, do job) error {
 	if s.All == (len(s.Args.Threads) > 0) {
 		return fault.Usage.Errorf("name a THREAD, or give --all, but not both")
 	}
@@ -40,7 +44,7 @@ func (s *selection) each(ctx context.Context, tool *cli.Tool, all func(*mend.Wor
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		ctx = progress.On(ctx, os.Stderr)
 	}
-	r := runner{tool: tool, do: do, workshops: map[home.Dir]*mend.Workshop{}}
+	r := runner{tool: tool, do: do}
 	defer r.close()
 	if s.All {
 		return r.all(ctx, all)
@@ -56,16 +60,20 @@ func (s *selection) each(ctx context.Context, tool *cli.Tool, all func(*mend.Wor
 }
 
 type runner struct {
-	tool      *cli.Tool
-	do        job
-	workshops map[home.Dir]*mend.Workshop
+	tool *cli.Tool
+	do   job
+
+	dir     home.Dir
+	current *mend.Workshop // of dir
 }
 
+// workshop keeps one open at a time, since two homes may share their databases.
 func (r *runner) workshop(dir home.Dir) *mend.Workshop {
-	if r.workshops[dir] == nil {
-		r.workshops[dir] = mend.New(dir, listener{r.tool})
+	if r.current == nil || r.dir != dir {
+		r.close()
+		r.dir, r.current = dir, mend.New(dir, listener{r.tool})
 	}
-	return r.workshops[dir]
+	return r.current
 }
 
 type listener struct{ *cli.Tool }
@@ -75,21 +83,26 @@ func (l listener) Notify(thread, text string) {
 }
 
 func (r *runner) close() {
-	for _, workshop := range r.workshops {
-		workshop.Close()
+	if r.current != nil {
+		r.current.Close()
 	}
 }
 
-func (r *runner) all(ctx context.Context, list func(*mend.Workshop) ([]mend.Target, error)) error {
+func (r *runner) all(ctx context.Context, list lister) error {
 	if _, err := os.Stat(string(r.tool.Home)); err != nil {
 		return fault.NotFound.Errorf("there is no Codex home: %w; set CODEX_HOME", err)
 	}
 	workshop := r.workshop(r.tool.Home)
-	targets, err := list(workshop)
-	for i := 0; err == nil && i < len(targets); i++ {
-		err = r.run(ctx, workshop, targets[i])
+	targets, err := list(workshop, ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	for target := range targets {
+		if err := r.run(ctx, workshop, target); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *runner) run(ctx context.Context, workshop *mend.Workshop, target mend.Target) error {

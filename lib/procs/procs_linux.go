@@ -36,7 +36,10 @@ func Holders(_ context.Context, path string) ([]Holder, error) {
 	}
 	var holders []Holder
 	for _, pid := range pids {
-		if holder, holds := holding(pid, filepath.Base(path), wanted); holds && pid != os.Getpid() {
+		if pid == os.Getpid() {
+			continue
+		}
+		if holder, holds := holding(pid, filepath.Base(path), wanted); holds {
 			holders = append(holders, holder)
 		}
 	}

@@ -127,7 +127,7 @@ func load(dir home.Dir, unfinished bool, known []*Change) ([]*Change, error) {
 		c := &Change{Dir: filepath.Join(Folder(dir), name)}
 		if i, found := slices.BinarySearchFunc(known, c, func(a, b *Change) int { return strings.Compare(a.Dir, b.Dir) }); found {
 			c = known[i]
-		} else if err := c.load(); err != nil {
+		} else if err := c.load(dir); err != nil {
 			return nil, err
 		}
 		changes = append(changes, c)
@@ -139,17 +139,42 @@ func (c *Change) log() store.Log[entry] {
 	return store.Log[entry]{Path: filepath.Join(c.Dir, logName), Format: format}
 }
 
-func (c *Change) load() error {
+func (c *Change) load(dir home.Dir) error {
 	entries, err := c.log().All()
 	for _, e := range entries {
 		switch {
 		case e.Staging != "":
-			c.staged = append(c.staged, e.Staging)
+			c.staged = append(c.staged, c.stagedIn(dir, e.Staging))
 		case e.Commit != nil:
 			c.Plan, c.Committed = *e.Commit, true
 		}
 	}
+	for _, f := range c.Files {
+		if f.Staged = c.stagedIn(dir, f.Staged); !c.Stray {
+			f.Path, _ = moveInto(dir, f.Path)
+		}
+	}
 	return err
+}
+
+// moveInto returns a logged path as it is in dir, which may be a copy of the home that the path names.
+func moveInto(dir home.Dir, path string) (moved string, from home.Dir) {
+	from, inHome := rollout.File{Path: path}.Home()
+	if !inHome {
+		return path, from
+	}
+	return dir.Path(strings.TrimPrefix(path, string(from))), from
+}
+
+// stagedIn is moveInto for a temporary file. That lies beside the target of any link, so its
+// folder may only look like a home's.
+func (c *Change) stagedIn(dir home.Dir, path string) string {
+	moved, from := moveInto(dir, path)
+	_, gone := os.Lstat(path)
+	if _, foreign := os.Lstat(filepath.Join(Folder(from), filepath.Base(c.Dir))); gone == nil && foreign != nil {
+		return path
+	}
+	return moved
 }
 
 // Name returns the name of the change's folder.
@@ -197,7 +222,12 @@ func (c *Change) Finish() error {
 	if err := undone.Discard(); err != nil {
 		return err
 	}
-	return c.Discard()
+	// Once the log is gone, to run undo again would go back further.
+	err := c.Discard()
+	if _, logged := os.Stat(c.log().Path); errors.Is(logged, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // Discard removes the change's folder, with its backups, and its temporary files.

@@ -53,6 +53,12 @@ func reached(tx *sql.Tx, id string) (p Position, err error) {
 	return p, err
 }
 
+func setReached(tx *sql.Tx, id string, p Position) error {
+	_, err := tx.Exec(`INSERT INTO thread_history_projection_state (thread_id, next_rollout_ordinal, next_rollout_byte_offset) VALUES (?1, ?2, ?3)
+		ON CONFLICT DO UPDATE SET next_rollout_ordinal = ?2, next_rollout_byte_offset = ?3`, id, p.Ordinal, p.Offset)
+	return err
+}
+
 // eachTurn visits the rows of a file's turns in the order of their ids, which no refit changes.
 func eachTurn(tx *sql.Tx, id string, visit func(turnID string, row turnRow)) error {
 	var turnID string

@@ -12,7 +12,6 @@ type Position struct {
 // and offsets in Codex's index follow from it. One that has items must be closed.
 type Layout struct {
 	Start, End Position // of the file's whole lines
-	HeaderEnd  Position // or Start, if the header is not sound
 	turns      map[key]turn
 	items      items
 }
@@ -77,13 +76,16 @@ func (l *Layout) Close() {
 	l.turns, l.items = nil, items{}
 }
 
-// turnAround returns the start of the last turn that begins no later than an ordinal.
-func (l *Layout) turnAround(ordinal int64) Position {
+// lastStart returns the start of the last turn that begins early enough, or else that of the file.
+func (l *Layout) lastStart(early func(Position) bool) Position {
 	start := l.Start
 	for _, t := range l.turns {
-		if t.start.Ordinal <= ordinal && t.start.Ordinal > start.Ordinal {
+		if early(t.start) && t.start.Ordinal > start.Ordinal {
 			start = t.start
 		}
 	}
 	return start
 }
+
+// Indexed reports whether Codex, having reached a position, has read more than the file's header.
+func (l *Layout) Indexed(reached Position) bool { return reached.Ordinal > l.Start.Ordinal+1 }

@@ -103,20 +103,16 @@ func (r *refit) run() error {
 	}
 	// Codex reads on from next, and takes rows that it already has in its stride.
 	next := r.Layout.End
-	switch {
-	case rows == 0 && was == (Position{}) && r.Wire == nil:
+	if rows == 0 && !r.Layout.Indexed(was) {
+		r.exec("DELETE FROM thread_history_projection_state WHERE thread_id = ?1")
 		return r.err
-	case rows == 0 && was.Ordinal <= r.Layout.HeaderEnd.Ordinal: // Codex has not indexed the file, and need not yet
-		next = r.Layout.HeaderEnd
-	case r.unread < next.Ordinal:
-		next, r.Behind = r.Layout.turnAround(r.unread), true
+	} else if r.Behind = r.unread < next.Ordinal; r.Behind {
+		next = r.Layout.lastStart(func(start Position) bool { return start.Ordinal <= r.unread })
 	}
-	if r.Wire != nil {
-		next = r.Wire.avoid(next, r.Layout)
+	if r.err != nil {
+		return r.err
 	}
-	r.exec(`INSERT INTO thread_history_projection_state (thread_id, next_rollout_byte_offset, next_rollout_ordinal) VALUES (?1, ?2, ?3)
-		ON CONFLICT DO UPDATE SET next_rollout_byte_offset = ?2, next_rollout_ordinal = ?3`, next.Offset, next.Ordinal)
-	return r.err
+	return setReached(r.tx, r.ID, r.Wire.avoid(next, r.Layout))
 }
 
 // turns moves the rows of the turns, and returns how many there were.

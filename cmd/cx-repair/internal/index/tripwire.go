@@ -12,33 +12,41 @@ import (
 // left to read, a fork must write to it: that leaves a trace, and it has to wait for a refit.
 
 // A Tripwire tells whether Codex has begun to fork a file.
-type Tripwire struct{ reached Position }
+type Tripwire struct {
+	reached Position
+	end     int64 // a fork reads the file from reached up to here
+}
 
 // ErrTripped says that Codex has read a file into its index since the [Tripwire] was set.
 var ErrTripped = errors.New("a fork has been begun")
 
-// SetTripwire leaves Codex something to read in a file whose lines stop at end: the last newline
-// once more. To Codex that is a blank line, so it does no harm if it stays.
-func (d *Databases) SetTripwire(ctx context.Context, id string, end int64) (*Tripwire, error) {
-	wire := &Tripwire{}
-	return wire, d.history.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.Exec(`UPDATE thread_history_projection_state SET next_rollout_byte_offset = ?2 - 1
-			WHERE thread_id = ?1 AND next_rollout_byte_offset = ?2`, id, end)
-		if err == nil {
-			wire.reached, err = reached(tx, id)
+// SetTripwire puts Codex's reading position in a file past the header, and short of the end of the last whole line.
+// That does no harm if it stays: a header makes no rows, and a newline that is read again is a blank line.
+func (d *Databases) SetTripwire(ctx context.Context, id string, pastHeader Position, end int64) (*Tripwire, error) {
+	wire := &Tripwire{end: end}
+	return wire, d.history.write(ctx, func(tx *sql.Tx) (err error) {
+		if wire.reached, err = reached(tx, id); err != nil {
+			return err
 		}
-		return err
+		if wire.reached.Offset == 0 {
+			wire.reached = pastHeader
+		}
+		switch wire.reached.Offset {
+		case 0:
+			return nil
+		case end:
+			wire.reached.Offset--
+		}
+		return setReached(tx, id, wire.reached)
 	})
 }
 
-// avoid returns a position that is as good as next for Codex to read on from, and is not the wire's.
-// A fork that waits for the refit has read the old file, and starts again only if the position has moved.
+// avoid returns where Codex is to read on in the new file, if it would rather do so at next. A fork that waits
+// for the refit has read the old file. If it finds the position within what it has read, it indexes the rest
+// of that. Past it, it takes the index as it is, and before it, it fails.
 func (t *Tripwire) avoid(next Position, layout *Layout) Position {
-	switch {
-	case next.Offset != t.reached.Offset:
+	if t == nil || next.Offset < t.reached.Offset || next.Offset >= t.end {
 		return next
-	case next.Offset == 0:
-		return layout.HeaderEnd
 	}
-	return Position{next.Ordinal, next.Offset - 1}
+	return layout.lastStart(func(start Position) bool { return start.Offset < t.reached.Offset })
 }

@@ -31,7 +31,7 @@ func (w *Workshop) examineBase(ctx context.Context, e *exam) error {
 			detail += fmt.Sprintf("; that file has lost %d records", lost)
 		}
 		e.add(survey.Fault{Kind: staleBase, Cure: survey.Rewrite, Detail: detail})
-	case e.history.Reached.Ordinal > e.Layout.HeaderEnd.Ordinal && w.hidesBase(ctx, stated):
+	case e.Layout.Indexed(e.history.Reached) && w.hidesBase(ctx, stated):
 		e.add(survey.Fault{Kind: staleIndex, Cure: survey.Reread, Detail: "Codex's index lacks some of the history that lies in the file of " + stated.ID})
 	}
 	return nil
@@ -57,7 +57,7 @@ func findBase(ctx context.Context, parent rollout.File, fork rollout.Header) (*r
 	// Offsets shift when a line is edited, and ordinals do not. But a file that was cut
 	// short and then continued has used some again, which only the times show.
 	var found *rollout.Base
-	for piece, err := range scan.Pieces(content) {
+	for piece, err := range scan.Pieces(content, scan.Everywhere) {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		} else if piece.Record == nil {

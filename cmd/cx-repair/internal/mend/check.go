@@ -56,6 +56,9 @@ func unfinishedDamage(target Target, c *change.Change) *record.Damage {
 }
 
 func (w *Workshop) examineAll(ctx context.Context, target Target, weigh bool) (exams []*exam, err error) {
+	if target.exams != nil {
+		return target.exams, nil
+	}
 	exams = make([]*exam, len(target.parts))
 	for i, p := range target.parts {
 		if exams[i], err = w.examine(ctx, p, weigh && p.limit == rollout.End); err != nil {

@@ -85,7 +85,7 @@ func (w *Workshop) reread(ctx context.Context, exams []*exam) {
 	codex := rereader{Workshop: w}
 	defer codex.close()
 	for _, file := range w.behind {
-		forks, _ := w.forks(file.ID) // check will tell of a fork that this misses
+		forks, _ := w.catalog.forks(file.ID) // check will tell of a fork that this misses
 		for _, fork := range forks {
 			codex.showInherited(ctx, fork)
 		}

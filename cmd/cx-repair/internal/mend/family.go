@@ -45,7 +45,7 @@ func (f *family) dependants(ctx context.Context, parent *exam) ([]*exam, error) 
 	if forks, known := f.forksOf[parent]; known || !parent.indexed() {
 		return forks, nil
 	}
-	files, err := f.possibleForks(parent.ID)
+	files, err := f.catalog.possibleForks(parent.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (f *family) examineFork(ctx context.Context, file rollout.File) error {
 	if err != nil {
 		return err
 	}
-	if e.Records == 0 && f.bases[file.ID] != "" {
+	if e.Records == 0 && f.catalog.bases[file.ID] != "" {
 		return fault.Refused.Errorf("%s continues this thread and cannot be read; restore it or move it away first", file.Path)
 	}
 	e.part.limit = 0 // the target inherits none of it
@@ -219,7 +219,7 @@ func (f *family) lastCheck(ctx context.Context) error {
 		if !f.replaced[e] || !e.indexed() {
 			continue
 		}
-		forks, err := f.forks(e.ID)
+		forks, err := f.catalog.forks(e.ID)
 		if err != nil {
 			return err
 		}

@@ -57,5 +57,5 @@ func (w *Workshop) makeReady(ctx context.Context, target Target, report *Report)
 			return err
 		}
 	}
-	return refuseIfOpen(ctx, target.File)
+	return refuseIfOpenUnlocked(ctx, part{File: target.File, stray: target.stray()})
 }

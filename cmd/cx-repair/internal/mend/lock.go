@@ -65,7 +65,7 @@ func (l *locks) own(ctx context.Context, p part) error {
 		}
 		l.threads[p.Thread] = lock
 	}
-	return refuseIfOpen(ctx, p.File)
+	return refuseIfOpenUnlocked(ctx, p)
 }
 
 // ownSettled is own, for a new change: the file must not be part of an unfinished one.
@@ -87,20 +87,34 @@ func (w *Workshop) refuseIfOwned(ctx context.Context, thread string) error {
 	return fault.Locked.Errorf("thread %s is live in %s; %s", thread, frontend.Holding(ctx, rollout.LockPath(w.home, thread)), letGo)
 }
 
-// refuseIfOpen guards against the versions of Codex that take no lock. Such a version
-// may also resume a newer one's file, so a process that writes counts for any file.
-func refuseIfOpen(ctx context.Context, file rollout.File) error {
-	holders, err := procs.Holders(ctx, file.Path)
-	if len(holders) == 0 {
-		return err
+// refuseIfOpen guards against the versions of Codex that take no lock. Such a version may also
+// resume a newer one's file, so a process that writes counts for any file. One that is gone has no path.
+func refuseIfOpen(ctx context.Context, files ...rollout.File) error {
+	for _, file := range files {
+		if file.Path == "" {
+			continue
+		}
+		holders, err := procs.Holders(ctx, file.Path)
+		if err != nil {
+			return err
+		}
+		if header, _ := headerOf(file); header.Locks() { // an unreadable header is an old one
+			holders = slices.DeleteFunc(holders, func(h procs.Holder) bool { return !h.Writes })
+		}
+		if len(holders) > 0 {
+			return fault.Locked.Errorf("%s is open in %s; close it there and try again", file.Path, frontend.Describe(holders))
+		}
 	}
-	if header, _ := headerOf(file); header.Locks() { // an unreadable header is an old one
-		holders = slices.DeleteFunc(holders, func(h procs.Holder) bool { return !h.Writes })
-	}
-	if len(holders) == 0 {
+	return nil
+}
+
+// refuseIfOpenUnlocked is refuseIfOpen for the files of which a writer lock says nothing. It reads
+// through every process, so for the others it is left to the last check.
+func refuseIfOpenUnlocked(ctx context.Context, p part) error {
+	if header, _ := headerOf(p.File); header.Locks() && !p.stray {
 		return nil
 	}
-	return fault.Locked.Errorf("%s is open in %s; close it there and try again", file.Path, frontend.Describe(holders))
+	return refuseIfOpen(ctx, p.File)
 }
 
 // live reports whether a process was writing the file while it was examined, or is now.

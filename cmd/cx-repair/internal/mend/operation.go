@@ -63,10 +63,31 @@ func (o *operation) guard(ctx context.Context, file rollout.File, end int64) (*i
 	} else if err != nil {
 		return nil, err
 	}
+	start, err := pastHeader(file)
+	if err != nil {
+		return nil, err
+	}
 	f := o.fitting(ctx, file, &index.Layout{})
-	wire, err := o.databases.SetTripwire(ctx, file.ID, end)
-	f.Wire, o.replaced, o.guarded = wire, append(o.replaced, f), time.Now()
+	f.Wire, err = o.databases.SetTripwire(ctx, file.ID, start, end)
+	o.replaced, o.guarded = append(o.replaced, f), time.Now()
 	return f.Layout, err
+}
+
+// pastHeader returns the position after a file's first line. It is zero unless that is
+// a header, without which Codex can neither index nor fork the file.
+func pastHeader(file rollout.File) (past index.Position, err error) {
+	content, err := rollout.Open(file)
+	if err != nil {
+		return past, err
+	}
+	defer content.Close()
+	for entry, err := range content.Entries(0, rollout.End) {
+		if ordinal, numbered := entry.Ordinal(); numbered && entry.Type() == "session_meta" && !entry.Unfinished() {
+			past = index.Position{Ordinal: ordinal + 1, Offset: entry.End}
+		}
+		return past, err
+	}
+	return past, nil
 }
 
 func (o *operation) carryOut(ctx context.Context, lastCheck func() error) error {

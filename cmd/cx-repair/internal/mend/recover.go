@@ -59,6 +59,9 @@ func (l *locks) finish(ctx context.Context, c *change.Change) error {
 		return c.Discard()
 	}
 	now, err := l.ownAll(ctx, c)
+	if err == nil {
+		err = refuseIfOpen(ctx, now...)
+	}
 	if err != nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func (r *rewrite) run(ctx context.Context, out io.Writer) error {
 	}
 	pass := progress.Begin(ctx, "rewriting", r.Size)
 	defer pass.End()
-	for piece, err := range scan.Pieces(source) {
+	for piece, err := range scan.Pieces(source, r.Doubtful) {
 		if err == nil && piece.Record != nil {
 			err = cmp.Or(r.record(piece), pass.At(piece.End))
 		}

@@ -2,7 +2,9 @@ package mend
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"iter"
 	"slices"
 
 	"cx/cmd/cx-repair/internal/change"
@@ -18,7 +20,7 @@ func (w *Workshop) changes() (_ []*change.Change, err error) {
 }
 
 // Changed returns the threads and stray files that have backups, the latest changed first.
-func (w *Workshop) Changed() ([]Target, error) {
+func (w *Workshop) Changed(context.Context) (iter.Seq[Target], error) {
 	changes, err := w.changes()
 	var targets []Target
 	seen := map[string]bool{}
@@ -34,7 +36,7 @@ func (w *Workshop) Changed() ([]Target, error) {
 			}
 		}
 	}
-	return targets, err
+	return slices.Values(targets), err
 }
 
 // Forget removes the backups of every change to a target, and tells forgotten of each.
@@ -96,14 +98,7 @@ func (w *Workshop) undoLatest(ctx context.Context, target Target) (*change.Chang
 		}
 		return err
 	}
-	lastCheck := func() error {
-		for _, file := range now {
-			if err := refuseIfOpen(ctx, file); err != nil {
-				return err
-			}
-		}
-		return w.refuseNewForks(earlier)
-	}
+	lastCheck := func() error { return cmp.Or(refuseIfOpen(ctx, now...), w.refuseNewForks(earlier)) }
 	_, err = l.operate(ctx, change.Plan{Action: "undo", Stray: earlier.Stray, Undoes: earlier.Name()}, stage, lastCheck)
 	return earlier, err
 }
@@ -141,7 +136,10 @@ func (o *operation) stageUndo(ctx context.Context, earlier *change.Change, f *ch
 		return err
 	}
 	defer content.Close()
-	header, _ := content.Header() // the next line reports what cannot be read
+	header, err := content.Header()
+	if err != nil {
+		return err
+	}
 	end, untouched, err := nothingSince(ctx, content, f.After)
 	if err != nil {
 		return err
@@ -186,11 +184,11 @@ func nothingSince(ctx context.Context, content *rollout.Content, left change.Dig
 
 // refuseNewForks fails if a fork or a revert has come to depend on the changed files.
 func (w *Workshop) refuseNewForks(c *change.Change) error {
+	if c.Stray {
+		return nil
+	}
 	for _, f := range c.Files {
-		if c.Stray {
-			break
-		}
-		forks, err := w.forks(f.Rollout().ID)
+		forks, err := w.catalog.forks(f.Rollout().ID)
 		if err != nil {
 			return err
 		}

@@ -33,11 +33,15 @@ func (p *Piece) Legible() bool { return p.Record != nil && p.Damage == "" && !p.
 
 var errStopped = errors.New("the caller has stopped")
 
+// Everywhere is the span of any whole file.
+var Everywhere = Span{0, rollout.End}
+
 // Pieces yields all the lines of a file, each followed by the records that can be
 // salvaged from it. A piece is valid until the next is asked for.
-func Pieces(content *rollout.Content) iter.Seq2[*Piece, error] {
+// It spares itself the check of the lines that begin outside the doubtful span.
+func Pieces(content *rollout.Content, doubtful Span) iter.Seq2[*Piece, error] {
 	return func(yield func(*Piece, error) bool) {
-		s := splitter{yield: yield}
+		s := splitter{doubtful: doubtful, yield: yield}
 		if err := s.split(content); err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
@@ -45,9 +49,10 @@ func Pieces(content *rollout.Content) iter.Seq2[*Piece, error] {
 }
 
 type splitter struct {
-	side  *Reader // for a closer look at a line
-	yield func(*Piece, error) bool
-	piece Piece
+	doubtful Span
+	side     *Reader // for a closer look at a line
+	yield    func(*Piece, error) bool
+	piece    Piece
 }
 
 func (s *splitter) split(content *rollout.Content) (err error) {
@@ -98,6 +103,7 @@ func (s *splitter) judge(piece *Piece, entry *rollout.Entry) (err error) {
 	switch text := bytes.TrimLeft(entry.Bytes, " \t\r\n"); {
 	case len(text) == 0:
 		return nil
+	case piece.Start < s.doubtful.Start || piece.Start >= s.doubtful.End:
 	case entry.Damage == rollout.NULBytes:
 		piece.Damage = rollout.NULBytes
 	case text[0] != '{':

@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,7 @@ func record(text string) string {
 func mend(t testing.TB, path string, content []byte) (mended string, damage []string) {
 	t.Helper()
 	file := rollout.File{Path: path}
+	_ = os.Remove(path) // ext4 would sync a file that is written over
 	if err := rollouttest.Write(file, content); err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +34,7 @@ func mend(t testing.TB, path string, content []byte) (mended string, damage []st
 	defer reader.Close()
 	var out bytes.Buffer
 	var covered int64
-	for piece, err := range Pieces(reader.Content) {
+	for piece, err := range Pieces(reader.Content, Everywhere) {
 		if err == nil && piece.Record != nil {
 			err = reader.CopyRecord(&out, piece, nil)
 		}
@@ -109,6 +111,10 @@ func TestFind(t *testing.T) {
 func FuzzPieces(f *testing.F) {
 	f.Add([]byte(record("a") + "\n" + record("b")[:30] + record("\xff") + "\x00\n"))
 	f.Add([]byte("\uFEFF" + record(`\"\\`) + "\r\n\n{}\n[1]\n{\"timestamp\":{]"))
+	// Each try writes a file, and Go would spend up to a minute on shrinking each input that finds new code.
+	if limit := flag.Lookup("test.fuzzminimizetime"); limit.Value.String() == limit.DefValue {
+		_ = limit.Value.Set("20x") // the value is valid
+	}
 	path := filepath.Join(f.TempDir(), "file.jsonl")
 	f.Fuzz(func(t *testing.T, content []byte) {
 		mended, _ := mend(t, path, content)

@@ -61,7 +61,10 @@ var ErrNotInstalled = errors.New("cx's hooks are not installed")
 
 // Install adds the hooks, has Codex trust them, and reads the result back.
 func (c CodexHooks) Install(ctx context.Context) (changed bool, err error) {
-	if _, err := c.list(ctx); err != nil { // a Codex without hooks gets no file
+	// A Codex that has no hooks, or cannot read its settings, could not trust them, and so gets no file.
+	if _, err := c.list(ctx); err != nil {
+		return false, err
+	} else if _, err := userConfig(ctx, c.Connect, "hooks"); err != nil {
 		return false, err
 	}
 	if changed, err = editJSON(c.Path(), func(object []byte) ([]byte, error) { return addHooks(object, c.Program) }); err != nil {

@@ -79,7 +79,7 @@ func Splices(reader *scan.Reader, record *scan.Piece) ([]scan.Splice, Weight, er
 }
 
 func mayBeHeavy(record *scan.Piece) bool {
-	if record.Len() < smallestImage || record.Record.Top.Get("type").Is("session_meta") {
+	if record.Len() < smallestImage || record.Record.Type() == "session_meta" {
 		return false
 	}
 	return record.Len() > hugeOutput || bytes.Contains(record.Record.Bytes, []byte("mage"))
@@ -190,4 +190,4 @@ func between(text []byte, i int) bool {
 }
 
 // ForDisplay reports whether a record is only ever shown, and never sent to a model.
-func ForDisplay(record *rollout.Entry) bool { return record.Top.Get("type").Is("event_msg") }
+func ForDisplay(record *rollout.Entry) bool { return record.Type() == "event_msg" }

@@ -28,7 +28,7 @@ func slimmed(t *testing.T, payload string) string {
 	}
 	defer reader.Close()
 	var out bytes.Buffer
-	for piece, err := range scan.Pieces(reader.Content) {
+	for piece, err := range scan.Pieces(reader.Content, scan.Everywhere) {
 		if err != nil || piece.Record == nil {
 			t.Fatal("no record:", err)
 		}

@@ -71,16 +71,16 @@ func (c *calls) interrupt(offset int64) {
 }
 
 func (s *surveyor) responseItem(piece *scan.Piece) {
-	kind := piece.Record.Payload.Get("type")
-	if len(s.unasked.outputs) > 0 && (kind.Is("function_call") || kind.Is("custom_tool_call") || piece.Record.Payload.Get("role").Is("assistant")) {
+	kind := piece.Record.Kind()
+	if len(s.unasked.outputs) > 0 && (kind == "function_call" || kind == "custom_tool_call" || piece.Record.Payload.Get("role").Is("assistant")) {
 		s.unasked.accepted = s.provider()
 	}
-	switch {
-	case kind.Is("function_call"), kind.Is("local_shell_call"):
+	switch kind {
+	case "function_call", "local_shell_call":
 		s.call(piece, functionOutput)
-	case kind.Is("custom_tool_call"):
+	case "custom_tool_call":
 		s.call(piece, customOutput)
-	case kind.Is(functionOutput), kind.Is(customOutput):
+	case functionOutput, customOutput:
 		s.output(piece)
 	default:
 		s.calls.interrupt(piece.Start)

@@ -1,6 +1,6 @@
 package survey
 
-// The kinds of fault, besides those of a single line in packages rollout and scan.
+// The kinds of fault, besides those of packages rollout and scan.
 const (
 	NoNewline       = "no_newline"
 	LostHeader      = "lost_header"
@@ -11,7 +11,6 @@ const (
 	MissingOutput   = "missing_output"
 	OrphanOutput    = "orphan_output"
 	EmptyFile       = "empty_file"
-	NoRecords       = "no_records"
 	More            = "more"
 )
 

@@ -27,11 +27,12 @@ type Options struct {
 // A Survey is what one pass over a file has found.
 type Survey struct {
 	rollout.File
-	Info    fs.FileInfo
-	Header  rollout.Header
-	Meta    rollout.Value // the header's payload
-	Size    int64         // of the uncompressed content
-	Records int64
+	Info     fs.FileInfo
+	Header   rollout.Header
+	Meta     rollout.Value // the header's payload
+	Size     int64         // of the uncompressed content
+	Records  int64
+	Doubtful scan.Span // all the lines outside it are sound
 
 	Faults []Fault
 	Remedies
@@ -75,7 +76,7 @@ func Of(ctx context.Context, file rollout.File, options Options) (*Survey, error
 	defer s.side.Close()
 	pass := progress.Begin(ctx, "checking", content.Info.Size())
 	defer pass.End()
-	for piece, err := range scan.Pieces(content) {
+	for piece, err := range scan.Pieces(content, scan.Everywhere) {
 		if err == nil {
 			err = cmp.Or(s.piece(piece), pass.At(piece.End))
 		}
@@ -122,9 +123,6 @@ func (s *surveyor) piece(piece *scan.Piece) error {
 		s.Latest = append(s.Latest[:0], stamp.View()...)
 	}
 	counts, err := s.ordinal(piece)
-	if s.Records == 1 && s.Header.Found && s.Layout.End.Ordinal == s.Layout.Start.Ordinal+1 {
-		s.Layout.HeaderEnd = s.Layout.End
-	}
 	s.afterLoss = false
 	if err != nil || s.Dropped[piece.Start] {
 		return err
@@ -138,6 +136,12 @@ func (s *surveyor) line(line *scan.Piece) {
 	if line.Finished {
 		s.Layout.End.Offset = line.End
 		s.FoundBoundary = s.FoundBoundary || line.End == s.Boundary || line.End-1 == s.Boundary
+	}
+	if line.Damage != "" {
+		if s.Doubtful.Len() == 0 {
+			s.Doubtful.Start = line.Start
+		}
+		s.Doubtful.End = line.End
 	}
 	switch line.Damage {
 	case "":
@@ -174,7 +178,7 @@ func (s *surveyor) first(piece *scan.Piece) {
 	if s.Header.Base != nil {
 		s.Layout.Start.Ordinal = s.Header.Base.EndOrdinal
 	}
-	s.Layout.HeaderEnd, s.Layout.End.Ordinal, s.ordinals.next = s.Layout.Start, s.Layout.Start.Ordinal, s.Layout.Start.Ordinal
+	s.Layout.End.Ordinal, s.ordinals.next = s.Layout.Start.Ordinal, s.Layout.Start.Ordinal
 	if !s.Header.Found {
 		s.ordinals.next = s.FirstOrdinal
 		s.fault(Fault{Kind: LostHeader, Cure: Rewrite, Detail: "the file does not begin with its header"})
@@ -184,21 +188,21 @@ func (s *surveyor) first(piece *scan.Piece) {
 // record follows the conversation. Counts tells whether Codex's index heeds the record.
 func (s *surveyor) record(piece *scan.Piece, counts bool) {
 	record := piece.Record
-	switch kind := record.Top.Get("type"); {
-	case kind.Is("event_msg"):
+	switch record.Type() {
+	case "event_msg":
 		s.event(piece, counts)
-	case kind.Is("response_item"):
+	case "response_item":
 		s.responseItem(piece)
-	case kind.Is("compacted"):
+	case "compacted":
 		s.compacted(piece)
-	case kind.Is("turn_context"):
+	case "turn_context":
 		s.turnContext(record.Payload)
 	}
 }
 
 func (s *surveyor) finish() {
 	if !s.anyTyped {
-		s.Records, s.Faults = 0, []Fault{{Kind: NoRecords, Recent: true, Detail: "the file holds no record"}}
+		s.Records, s.Faults = 0, []Fault{{Kind: rollout.NoRecords, Recent: true, Detail: "the file holds no record"}}
 		if s.Size == 0 {
 			s.Faults[0] = Fault{Kind: EmptyFile, Recent: true, Detail: "the file is empty"}
 		}

@@ -38,26 +38,26 @@ type turnAborted struct {
 
 func (s *surveyor) event(piece *scan.Piece, counts bool) {
 	payload := piece.Record.Payload
-	switch kind := payload.Get("type"); {
-	case kind.Is("token_count"):
-	case kind.Is("item_completed"):
+	switch piece.Record.Kind() {
+	case "token_count":
+	case "item_completed":
 		s.item(piece, counts)
-	case kind.Is("task_started"), kind.Is("turn_started"):
+	case "task_started", "turn_started":
 		s.mark(piece, counts, false)
 		if !s.turns.known.has(payload.Text("turn_id")) {
 			s.openTurn(piece)
 		}
-	case kind.Is("task_complete"), kind.Is("turn_complete"), kind.Is("turn_aborted"):
+	case "task_complete", "turn_complete", "turn_aborted":
 		s.mark(piece, counts, true)
 		s.endTurn(payload.Text("turn_id"))
 		s.unasked.failed = payload.Get("error").Present()
-	case kind.Is("user_message"):
+	case "user_message":
 		s.userMessage(payload.Get("message"))
-	case kind.Is("entered_review_mode"), kind.Is("exited_review_mode"):
+	case "entered_review_mode", "exited_review_mode":
 		s.turns.reviewing = true
-	case kind.Is("thread_rolled_back"):
+	case "thread_rolled_back":
 		s.rollBack(payload.Get("num_turns").Int())
-	case kind.Is("thread_settings_applied"):
+	case "thread_settings_applied":
 		s.Provider = cmp.Or(payload.Get("thread_settings", "model_provider_id").Text(), s.Provider)
 	}
 }
@@ -72,10 +72,10 @@ func (s *surveyor) mark(piece *scan.Piece, counts, ends bool) {
 
 func (s *surveyor) item(piece *scan.Piece, counts bool) {
 	payload, item := piece.Record.Payload, piece.Record.Item
-	switch kind := item.Get("type"); {
-	case kind.Is("UserMessage"):
+	switch piece.Record.ItemKind() {
+	case "UserMessage":
 		s.userItem(item)
-	case kind.Is("EnteredReviewMode"), kind.Is("ExitedReviewMode"): // migration ends a turn between the two
+	case "EnteredReviewMode", "ExitedReviewMode": // migration ends a turn between the two
 		s.turns.reviewing = true
 	}
 	if turn := payload.Get("turn_id"); !turn.Is(s.turns.named) {
