@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 
@@ -70,6 +71,9 @@ func readText(path string) ([]byte, error) {
 }
 
 func readObject(path string) ([]byte, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target // which is the file to mend
+	}
 	text, err := readText(path)
 	if err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return []byte("{}"), err
