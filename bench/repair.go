@@ -62,17 +62,18 @@ func repairCheck(b *bench) error {
 
 // repairCommands times the commands that have no peer, in a home of one small thread.
 func repairCommands(b *bench) error {
-	id, err := b.furnish(func(*mould) error { return nil })
+	server, thread, err := b.serveThread("run: seq 100; say: Done.")
 	if err != nil {
 		return err
 	}
-	info, err := os.Stat(b.Rollout(id))
-	if err := errors.Join(err, os.MkdirAll(b.Root+"/Contents/MacOS/ChatGPT", 0o700)); err != nil { // all that makes an app
+	id := thread.ID
+	info, err := os.Stat(thread.Path)
+	if err := errors.Join(err, server.Stop(b.ctx), os.MkdirAll(b.Root+"/Contents/MacOS/ChatGPT", 0o700)); err != nil { // all that makes an app
 		return err
 	}
 	repair := func(line string) *exec.Cmd { return b.Command("cx-repair", strings.Fields(line)...) }
 	// Whatever fails in a preparation makes the timed command fail, or the next row's.
-	nothing, cut := func() {}, func() { _ = os.Truncate(b.Rollout(id), info.Size()-200) }
+	nothing, cut := func() {}, func() { _ = os.Truncate(thread.Path, info.Size()-200) }
 	mend := func() { cut(); _ = repair("fix " + id).Run() }
 	const local, withCodex = 100 * time.Millisecond, time.Second
 	for _, row := range []struct {
