@@ -25,6 +25,7 @@ type claude struct {
 	statusAt string                  // where Claude Code says whether it is busy
 	stopAt   string                  // where the Stop hook leaves its input
 	calls    map[string]gjson.Result // those that await their results, by id
+	line     members                 // is kept only for its memory
 	latest   Conversation
 }
 
@@ -47,7 +48,7 @@ type claudeMark struct {
 func Claude(session Session, from Mark, stop string) Reader {
 	return &claude{
 		builder: newBuilder(from), claudeState: from.Claude.claudeState, file: file{path: session.Path, read: from.Claude.place},
-		stopAt: stop, calls: map[string]gjson.Result{},
+		stopAt: stop, calls: map[string]gjson.Result{}, line: members{},
 		// The transcript is CONFIG/projects/FOLDER/ID.jsonl.
 		statusAt: filepath.Join(session.Path, "../../../sessions", strconv.Itoa(session.PID)+".json"),
 	}
@@ -115,7 +116,11 @@ func (c *claude) unmarkedEnd() string {
 type members = map[string]gjson.Result
 
 func (c *claude) take(text gjson.Result) {
-	line := text.Map()
+	line := c.line
+	clear(line)
+	for name, value := range text.ForEach {
+		line[name.Str] = value
+	}
 	take := c.takerOf(line["type"].Str)
 	if take == nil || line["isSidechain"].Bool() || !gjson.Valid(text.Raw) {
 		return
@@ -148,7 +153,7 @@ func (c *claude) userLine(line members) {
 	content := line["message"].Get("content")
 	if content.Get("0.type").Str == "tool_result" {
 		for _, part := range content.ForEach {
-			c.toolResult(part.Map(), line)
+			c.toolResult(part, line)
 		}
 		return
 	}

@@ -25,14 +25,14 @@ func commandItem(call gjson.Result, line members) appserver.Item {
 	}
 }
 
-func (c *claude) toolResult(result, line members) {
-	id := result["tool_use_id"].Str
+func (c *claude) toolResult(result gjson.Result, line members) {
+	id := result.Get("tool_use_id").Str
 	call, known := c.calls[id]
 	if !known {
 		return
 	}
 	delete(c.calls, id)
-	output, failed := textOf(result["content"]), result["is_error"].Bool()
+	output, failed := textOf(result.Get("content")), result.Get("is_error").Bool()
 	switch name := call.Get("name").Str; name {
 	case "Bash":
 		item := commandItem(call, line)
