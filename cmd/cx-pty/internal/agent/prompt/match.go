@@ -20,6 +20,7 @@ type Matcher struct {
 
 	parts    map[string][]part // by the id of the message; nil for one that a person typed
 	arrived  map[*Typed]bool
+	earliest []int                       // for each prompt, the least After of it and all later ones
 	finished map[string][]appserver.Item // the labelled items of turns that can no longer change
 }
 
@@ -97,7 +98,15 @@ func (m *Matcher) match(text string, prompts []*Typed) (parts []part) {
 
 // Waiting returns the prompts that the next message can be.
 func (m *Matcher) Waiting(prompts []*Typed) []*Typed {
-	return slices.DeleteFunc(m.Pending(prompts), func(p *Typed) bool { return p.After > m.Messages })
+	for _, p := range prompts[len(m.earliest):] {
+		m.earliest = append(m.earliest, p.After)
+		// A harness that withdraws a message makes the next prompt stand earlier.
+		for i := len(m.earliest) - 2; i >= 0 && m.earliest[i] > p.After; i-- {
+			m.earliest[i] = p.After
+		}
+	}
+	due, _ := slices.BinarySearch(m.earliest, m.Messages+1)
+	return slices.DeleteFunc(m.Pending(prompts[:due]), func(p *Typed) bool { return p.After > m.Messages })
 }
 
 // Pending returns the prompts that any later message can be. Whatever had not

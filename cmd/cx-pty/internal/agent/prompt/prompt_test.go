@@ -38,13 +38,14 @@ func TestLabel(t *testing.T) {
 		messages []string
 		want     []string
 	}{
-		"a person said it first": {[]*Typed{typed("a", "go", 1, false)}, []string{"go", "go"}, []string{"", "a"}},
-		"only a part matches":    {[]*Typed{typed("a", "ok", 0, false)}, []string{"ok then", "ok"}, []string{"", "a"}},
-		"the first was lost":     {[]*Typed{typed("a", "go", 0, false), typed("b", "go", 0, false)}, []string{"go"}, []string{"b"}},
-		"equal steers":           {[]*Typed{typed("a", "go", 0, true), typed("b", "go", 0, true)}, []string{"go", "go"}, []string{"a", "b"}},
-		"joined steers":          {[]*Typed{typed("a", "one", 0, true), typed("b", "two", 0, true)}, []string{"one\ntwo"}, []string{"a", "b"}},
-		"an image":               {[]*Typed{typed("a", "look", 0, false)}, []string{"[Image #12] look"}, []string{"a"}},
-		"tidied by the composer": {[]*Typed{typed("a", "a\tb\u200d e\u0301", 0, false)}, []string{"a    b é"}, []string{"a"}},
+		"a person said it first":  {[]*Typed{typed("a", "go", 1, false)}, []string{"go", "go"}, []string{"", "a"}},
+		"only a part matches":     {[]*Typed{typed("a", "ok", 0, false)}, []string{"ok then", "ok"}, []string{"", "a"}},
+		"the first was lost":      {[]*Typed{typed("a", "go", 0, false), typed("b", "go", 0, false)}, []string{"go"}, []string{"b"}},
+		"a message was withdrawn": {[]*Typed{typed("a", "one", 1, false), typed("b", "two", 0, false)}, []string{"two"}, []string{"b"}},
+		"equal steers":            {[]*Typed{typed("a", "go", 0, true), typed("b", "go", 0, true)}, []string{"go", "go"}, []string{"a", "b"}},
+		"joined steers":           {[]*Typed{typed("a", "one", 0, true), typed("b", "two", 0, true)}, []string{"one\ntwo"}, []string{"a", "b"}},
+		"an image":                {[]*Typed{typed("a", "look", 0, false)}, []string{"[Image #12] look"}, []string{"a"}},
+		"tidied by the composer":  {[]*Typed{typed("a", "a\tb\u200d e\u0301", 0, false)}, []string{"a    b é"}, []string{"a"}},
 	} {
 		if got := idsOf(NewMatcher(0).Label(turnOf(c.messages...), c.prompts)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
