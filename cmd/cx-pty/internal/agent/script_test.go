@@ -86,8 +86,9 @@ func awaitModel(c codextest.Call) error {
 	})
 }
 
+// awaitDraft also waits for the screen to show the end of a turn, before which Codex refuses most commands.
 func awaitDraft(c codextest.Call) error {
-	return awaitAgent(c, func(s *agent.Snapshot) bool { return s.Composer && strings.TrimSpace(s.Draft) == c.Args[1] })
+	return awaitAgent(c, func(s *agent.Snapshot) bool { return s.Composer && !s.Busy && strings.TrimSpace(s.Draft) == c.Args[1] })
 }
 
 func awaitConversation(c codextest.Call) error {
@@ -96,8 +97,10 @@ func awaitConversation(c codextest.Call) error {
 
 func awaitAgent(c codextest.Call, done func(*agent.Snapshot) bool) error {
 	a, err := agent.Find(c.Script.Dir, c.Args[0])
-	if err == nil {
-		_, err = a.Until(c.Ctx, done)
+	c.Check(err)
+	s, err := a.Until(c.Ctx, done)
+	if err != nil && s != nil {
+		return fmt.Errorf("%w, at the screen %q:\n%s", err, s.Screen.Title, s.Screen.Text())
 	}
 	return err
 }
