@@ -61,21 +61,24 @@ func (s *scale) requireFlat(t *testing.T, name string, since int, spare footprin
 	defer s.stderr.Close()
 	log := must(os.ReadFile(s.stderr.Name()))
 	var fifths []footprint
+	var f footprint
 	for i := range 5 {
-		fifths = append(fifths, footprintOf(s.samples[i*len(s.samples)/5:(i+1)*len(s.samples)/5], log))
+		f.measure(s.samples[i*len(s.samples)/5:(i+1)*len(s.samples)/5], log)
+		fifths = append(fifths, f)
 	}
 	t.Logf("%s: {KiB reachable, KiB resident, descriptors} in each fifth: %v", name, fifths)
 	switch early, late := fifths[since], fifths[4]; {
-	case early.reachable == 0 || late.reachable == 0:
-		t.Errorf("%s reported too few collections in %s", name, s.stderr.Name())
+	case early.reachable == 0:
+		t.Errorf("%s reported no collection in %s", name, s.stderr.Name())
 	case late.reachable > early.reachable+spare.reachable, late.resident > early.resident+spare.resident,
 		late.descriptors > early.descriptors+spare.descriptors:
 		t.Errorf("%s grew from %+v to %+v", name, early, late)
 	}
 }
 
-// footprintOf takes the least heap, which leaves out work in hand, and the median of the rest.
-func footprintOf(samples []sample, log []byte) (f footprint) {
+// measure takes the least heap, which leaves out work in hand, and the median of the rest.
+// With no collection the heap stands as it was: growing would have caused one.
+func (f *footprint) measure(samples []sample, log []byte) {
 	var reachable, resident, descriptors []int
 	for _, s := range samples {
 		resident, descriptors = append(resident, s.resident), append(descriptors, s.descriptors)
@@ -87,7 +90,6 @@ func footprintOf(samples []sample, log []byte) (f footprint) {
 		f.reachable = slices.Min(reachable)
 	}
 	f.resident, f.descriptors = median(resident), median(descriptors)
-	return f
 }
 
 func median(values []int) int {
