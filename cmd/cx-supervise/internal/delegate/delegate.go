@@ -76,12 +76,15 @@ func refresh(ctx context.Context, courier *delivery.Courier, t *task.Task) error
 		return err
 	}
 	if !entry.Settled() && entry.Route != journal.Inbox {
-		if err := courier.Refresh(ctx, entry); err != nil {
+		if err := courier.Survey(ctx, entry); err != nil {
 			return err
 		}
 	}
 	err = courier.Journal.LoadAnswers(entry)
 	applyReceipt(t, entry.Receipt())
+	if entry.Orphaned != "" && !entry.Settled() {
+		t.State, t.Error = task.Unknown, entry.Orphaned
+	}
 	return err
 }
 

@@ -36,14 +36,14 @@ type Request struct {
 	Waiting func(refusal error) // is told, once, whom the request waits for
 }
 
-func (r Request) draft() (*Lease, error) {
+func (r Request) draft(dir home.Dir) (*Lease, error) {
 	l := &Lease{Name: r.Name, Host: r.Site.Host, State: held, Owner: cmp.Or(r.Owner, gate.Self(), address.Self(), "user"), Token: ident.Random(12)}
-	return l, cmp.Or(checkTTL(r.TTL), tidy.Name("a lease's name", &l.Name), tidy.Required("--owner", &l.Owner, tidy.LongestName))
+	return l, cmp.Or(checkTTL(r.TTL), tidy.Name("a lease's name", &l.Name), tidy.Required("--owner", &l.Owner, tidy.LongestName), r.Site.Check(dir))
 }
 
 // Acquire takes the lease. It waits only if there is a timeout.
 func (r Request) Acquire(ctx context.Context, dir home.Dir) (*Lease, error) {
-	l, err := r.draft()
+	l, err := r.draft(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (l *Lease) take(ctx context.Context, dir home.Dir, ttl time.Duration, prepa
 
 // Run waits for the lease, runs a command, releases the lease, and returns the exit status.
 func (r Request) Run(ctx context.Context, dir home.Dir, argv []string) (status int, err error) {
-	l, err := r.draft()
+	l, err := r.draft(dir)
 	if err != nil {
 		return 0, err
 	}

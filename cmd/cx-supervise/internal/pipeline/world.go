@@ -58,11 +58,18 @@ func (w *world) Told(label string, since time.Time) (told []rules.Spending) {
 	return told
 }
 
+// patience bounds a look at a thread, since one host that hangs would hold up every rule.
+const patience = 30 * time.Second
+
 func (w *world) Heard(ctx context.Context, thread string) (time.Time, error) {
+	ctx, cancel := cli.WithTimeout(ctx, patience)
+	defer cancel()
 	return threads.Heard(ctx, w.tool.Home, thread)
 }
 
 func (w *world) Interrupted(ctx context.Context, thread string) (bool, error) {
+	ctx, cancel := cli.WithTimeout(ctx, patience)
+	defer cancel()
 	status, err := threads.Status(ctx, w.tool.Home, thread)
 	if errors.Is(err, fault.NotFound) {
 		return false, nil // that is for cx-send to report

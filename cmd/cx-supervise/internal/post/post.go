@@ -67,7 +67,7 @@ func Trace(ctx context.Context, dir home.Dir, keys ...string) (Deliveries, error
 	}
 	courier, done := NewCourier(dir)
 	defer done()
-	return entries, courier.Refresh(ctx, underWay...)
+	return entries, courier.Survey(ctx, underWay...)
 }
 
 // State returns how far a message has come. One that the journal lacks never left.

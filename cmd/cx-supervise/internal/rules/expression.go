@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ func compile(text string) (*expression, error) {
 }
 
 func (e *expression) build() (err error) {
-	e.code, err = gojq.Compile(e.query, gojq.WithVariables([]string{"$status", "$count"}))
+	e.code, err = gojq.Compile(e.query, gojq.WithVariables([]string{"$status", "$count"}), gojq.WithEnvironLoader(os.Environ))
 	return err
 }
 

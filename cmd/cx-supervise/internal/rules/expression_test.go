@@ -39,3 +39,12 @@ func TestStatusIsNullUntilOneIsSeen(t *testing.T) {
 	n.command("b", 0)
 	n.want("0s !r")
 }
+
+func TestAnExpressionSeesTheEnvironment(t *testing.T) {
+	t.Setenv("PROJECT", "cx")
+	n := newNight(t, "[[rule]]\nname='r'\nwhen='true'\nnotice='{{env.PROJECT}}'")
+	n.command("a", 0)
+	if n.want("0s !r"); n.texts[0] != "cx" {
+		t.Errorf("text = %q", n.texts[0])
+	}
+}

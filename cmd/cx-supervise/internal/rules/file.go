@@ -1,17 +1,12 @@
 package rules
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
 
 	"cx/lib/cli"
 	"cx/lib/fault"
@@ -66,13 +61,13 @@ func Read(path string, file io.Reader) ([]*Rule, error) {
 	} else if len(data) > maxFileBytes {
 		return nil, fault.BadInput.Errorf("%s is longer than %d MiB, so it is no rules file", path, maxFileBytes>>20)
 	}
-	var document struct{ Rule []spec }
-	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&document); err != nil {
-		return nil, tomlError(path, err)
+	specs, err := decode(path, data)
+	if err != nil {
+		return nil, err
 	}
 	var rules []*Rule
 	taken := map[string]bool{}
-	for i, spec := range document.Rule {
+	for i, spec := range specs {
 		var c checker
 		rule := c.rule(spec)
 		c.require(!taken[rule.name], "name", "another rule is named %q; give each its own name", rule.name)
@@ -90,53 +85,6 @@ func Read(path string, file io.Reader) ([]*Rule, error) {
 	return rules, nil
 }
 
-func tomlError(path string, err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		first := unknown.Errors[0]
-		line, _ := first.Position()
-		return fault.BadInput.Errorf("%s:%d: unknown key %q; cx-rules(5) lists the keys of a [[rule]]", path, line, strings.Join(first.Key(), "."))
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		return fault.BadInput.Errorf("%s:%d: %s; see cx-rules(5)", path, line, plainly(bad))
-	}
-	return fault.BadInput.Errorf("%s: %w", path, err)
-}
-
-// plainly words a mismatch of types without the names of our Go types.
-func plainly(err *toml.DecodeError) string {
-	text := strings.TrimPrefix(err.Error(), "toml: ")
-	mismatch, _, _ := strings.Cut(text, " into struct field ")
-	if mismatch == text {
-		return text
-	}
-	hint := "numbers, true and false take no quotes"
-	if strings.HasSuffix(text, "string") {
-		hint = `text takes quotes, and a duration a unit too, as in "30s"`
-	}
-	return mismatch + " here: " + hint
-}
-
-// lineOf returns the line of a key in the rule with this index or, if the rule
-// lacks that key, the line on which the rule begins.
-func lineOf(data []byte, index int, key string) int {
-	var parser unstable.Parser
-	line, current := 1, -1
-	for parser.Reset(data); parser.NextExpression(); {
-		node := parser.Expression()
-		keys := node.Key()
-		keys.Next()
-		header := node.Kind == unstable.ArrayTable
-		if header {
-			current++
-		}
-		if current == index && (header || strings.EqualFold(string(keys.Node().Data), key)) {
-			line = parser.Shape(keys.Node().Raw).Start.Line
-		}
-	}
-	return line
-}
-
 // checker turns a spec into a rule, and keeps the first mistake.
 type checker struct {
 	key string
@@ -147,8 +95,8 @@ func (c *checker) rule(s spec) *Rule {
 	const messageBudget, noticeBudget = 3, 100
 	r := &Rule{
 		name: gate.Normal(s.Name), notice: s.Notice != "", mode: gate.Normal(s.Mode), kind: gate.Normal(s.Kind),
-		when: c.expression("when", s.When), by: c.expression("by", s.By),
-		reset: c.expression("reset", s.Reset), after: c.expression("after", s.After),
+		when: c.condition("when", s.When), by: c.expression("by", s.By),
+		reset: c.condition("reset", s.Reset), after: c.expression("after", s.After),
 		count: valueOr(s.Count, 1), budget: valueOr(s.Budget, messageBudget), backoff: valueOr(s.Backoff, 1),
 		within: c.duration("within", s.Within, time.Hour), silence: c.duration("silence", s.Silence, 0),
 		delay: c.duration("delay", s.Delay, 0), maxDelay: c.duration("max_delay", s.MaxDelay, 24*time.Hour),
@@ -165,8 +113,8 @@ func (c *checker) rule(s spec) *Rule {
 	c.require(r.when != nil, "when", "a rule needs a jq condition")
 	c.require(strings.TrimSpace(s.Message+s.Notice) != "", "message", "a rule needs a message or a notice")
 	c.require(s.Message == "" || s.Notice == "", "notice", "a rule has a message or a notice, not both; write two rules")
-	c.require(r.mode == "" || slices.Contains(modes, r.mode), "mode", "%q is none of %v", s.Mode, modes)
-	c.require(r.kind == "" || slices.Contains(gate.Kinds, r.kind), "kind", "%q is none of %v", s.Kind, gate.Kinds)
+	c.require(r.mode == "" || slices.Contains(modes, r.mode), "mode", "%q is unknown; choose %s", s.Mode, fault.Or(modes))
+	c.require(r.kind == "" || slices.Contains(gate.Kinds, r.kind), "kind", "%q is unknown; choose %s", s.Kind, fault.Or(gate.Kinds))
 	c.require(1 <= r.count && r.count <= maxCount, "count", "must be from 1 to %d", maxCount)
 	c.require(r.count > 1 || s.Within == "", "within", "needs a count of 2 or more")
 	c.require(r.count > 1 || r.reset == nil, "reset", "needs a count of 2 or more")
@@ -187,7 +135,7 @@ func (c *checker) require(ok bool, key, format string, args ...any) {
 func (c *checker) duration(key, text string, otherwise time.Duration) time.Duration {
 	const longest = 366 * 24 * time.Hour
 	d, err := time.ParseDuration(cmp.Or(gate.Normal(text), otherwise.String()))
-	c.require(err == nil && 0 <= d && d <= longest, key, "%q is no duration; write it as 30s, 10m or 1h30m, up to a year", text)
+	c.require(err == nil && 0 <= d && d <= longest, key, "%q is no duration; write it as 30s, 10m, 1h30m or 48h, up to a year", text)
 	return d
 }
 
@@ -197,6 +145,12 @@ func (c *checker) expression(key, text string) *expression {
 	}
 	e, err := compile(text)
 	c.require(err == nil, key, "%w", err)
+	return e
+}
+
+func (c *checker) condition(key, text string) *expression {
+	e := c.expression(key, text)
+	c.require(e == nil || !assigns(e.query), key, "= assigns, and so would hold for every record; compare with ==")
 	return e
 }
 

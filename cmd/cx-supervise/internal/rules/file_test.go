@@ -31,6 +31,12 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		whole + "mode = 'shout'":        "f:10: mode: ",
 		whole + "enabled=false\nby='('": "f:11: by: ",
 
+		second + `when = '.a | gsub("a"; "b"; "x")'`:      "f:8: when: bad jq: gsub takes",
+		second + `when = '.type = "agent"'`:               "f:8: when: = assigns",
+		second + `when = '.a and (.b = 1)'`:               "f:8: when: = assigns",
+		whole + "When = 'false'":                          "f:10: key when is already defined",
+		whole + "delay =\u00a0'1m'":                       `\u00a0`,
+		second + "when = '''\n":                           "f:",
 		second + `when = 'true and (.a | test("(?!x)"))'`: "f:8: when: bad jq: test takes a regular expression",
 
 		second + "when = 'true'\nnotice = '{{.a'":  "f:9: notice: a {{ has no }}",
@@ -52,6 +58,13 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		if n.want("1m0s echo"); n.texts[0] != "a\nb" {
 			t.Errorf("text = %q", n.texts[0])
 		}
+	}
+}
+
+func TestTheCaseOfAHeaderLosesNoRule(t *testing.T) {
+	rules, err := Read("f", strings.NewReader(echo+"[[Rule]]\nName='b'\nwhen='true'\nnotice='B'"))
+	if err != nil || len(rules) != 2 || rules[1].text[0].literal != "B" {
+		t.Errorf("got %d rules and %v", len(rules), err)
 	}
 }
 

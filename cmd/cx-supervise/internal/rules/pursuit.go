@@ -65,7 +65,7 @@ func (e *Engine) inquire(p *pursuit, now time.Time) (again, over bool) {
 		return false, !p.event.isState()
 	}
 	// If the journal cannot be read, cx-send says so.
-	sent, _ := e.world.Sent(p.label, p.began.Add(-p.rule.memory()))
+	sent, _ := e.world.Sent(p.label, p.event.Time.Add(-p.rule.memory()))
 	i := slices.IndexFunc(sent, p.owns)
 	arrived := i >= 0 && !sent[i].Open && !sent[i].Underway
 	return !arrived, arrived

@@ -3,8 +3,6 @@ package rules
 import (
 	"fmt"
 	"reflect"
-	"regexp"
-	"slices"
 
 	"github.com/itchyny/gojq"
 )
@@ -77,14 +75,37 @@ func checkPatterns(node reflect.Value) error {
 	return nil
 }
 
+// checkCall tries the literal pattern and flags of a call on an empty text.
 func checkCall(call *gojq.Func) error {
-	takesPattern := slices.Contains([]string{"test", "match", "capture", "scan", "splits", "sub", "gsub"}, call.Name)
-	if !takesPattern || len(call.Args) == 0 {
+	flagsAt := map[string]int{"test": 1, "match": 1, "capture": 1, "scan": 1, "splits": 1, "sub": 2, "gsub": 2}[call.Name]
+	if flagsAt == 0 {
 		return nil
 	}
-	pattern, _ := literal(call.Args[0])
-	if _, err := regexp.Compile(pattern); err != nil {
+	trial := &gojq.Func{Name: "test"}
+	for _, i := range []int{0, flagsAt} {
+		var text string
+		if i < len(call.Args) {
+			text, _ = literal(call.Args[i])
+		}
+		trial.Args = append(trial.Args, &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeString, Str: &gojq.String{Str: text}}})
+	}
+	result, _ := (&gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeFunc, Func: trial}}).Run("").Next()
+	if err, failed := result.(error); failed {
 		return fmt.Errorf("%s takes a regular expression in Go's syntax: %w", call.Name, err)
 	}
 	return nil
+}
+
+// assigns reports whether a condition, or a part that decides it, is an assignment.
+func assigns(q *gojq.Query) bool {
+	switch q.Op {
+	case gojq.OpAssign:
+		return true
+	case gojq.OpAnd, gojq.OpOr:
+		return assigns(q.Left) || assigns(q.Right)
+	case gojq.OpPipe:
+		return assigns(q.Right)
+	}
+	inner := bareTerm(q, gojq.TermTypeQuery)
+	return inner != nil && assigns(inner.Query)
 }

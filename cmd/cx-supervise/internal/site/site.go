@@ -5,7 +5,9 @@ package site
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path"
@@ -50,9 +52,26 @@ func (c Choice) Find(ctx context.Context, dir home.Dir) (s Site, err error) {
 	return s, nil
 }
 
-// Exact is like [Choice.Find], but spells the folder in one way however it was given.
+// Check refuses a host that is not registered, and a local folder that is none.
+func (s Site) Check(dir home.Dir) error {
+	if s.Host != address.Local {
+		_, err := os.Stat(address.HostFile(dir, s.Host))
+		if errors.Is(err, fs.ErrNotExist) && !strings.Contains(s.Host, ":") { // only a link names such a host
+			return fault.NotFound.Errorf("no host is registered as %q; see cx-remote list", s.Host)
+		}
+	} else if _, err := os.Stat(cmp.Or(s.Cwd, ".") + "/"); err != nil {
+		return fault.NotFound.Errorf("cannot work in the folder %s: %w", s.Cwd, errors.Unwrap(err))
+	}
+	return nil
+}
+
+// Exact is like [Choice.Find], but checks the site, and spells its folder in one way
+// however it was given.
 func (c Choice) Exact(ctx context.Context, dir home.Dir) (Site, error) {
 	s, err := c.Find(ctx, dir)
+	if err == nil {
+		err = s.Check(dir)
+	}
 	switch {
 	case err != nil:
 	case s.Host == address.Local:
