@@ -2,6 +2,7 @@ package store
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"iter"
 )
@@ -26,7 +27,7 @@ func (l Log[T]) Forward(offset int64) iter.Seq2[Line[T], error] {
 		lines := bufio.NewReader(io.NewSectionReader(body, line.Start, max(0, body.end-line.Start)))
 		for line.End = line.Start; line.End < body.end; {
 			text, err := lines.ReadBytes('\n')
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				return // the last line is still being written
 			}
 			var ok bool

@@ -109,13 +109,24 @@ func (p Plan) Run(ctx context.Context, dir home.Dir, argv []string, timeout time
 	if failure != nil && c.Reason == "" {
 		c.Reason = failure.Error()
 	}
-	if err := errors.Join(store.WriteFile(c.file(dir, "output"), []byte(output.String())), c.save(ctx, dir)); err != nil {
+	if err := c.saveOutcome(ctx, dir, output.String()); err != nil {
 		return nil, err
 	}
 	if c.State == passed {
 		c.State = valid
 	}
 	return c, failure
+}
+
+// saveOutcome stores how the run ended, unless a later one has taken its place meanwhile.
+func (c *Checkpoint) saveOutcome(ctx context.Context, dir home.Dir, output string) error {
+	_, err := checkpoints(dir).Change(ctx, c.ID, func(stored *Checkpoint) (*Checkpoint, error) {
+		if stored != nil && !stored.Time.Equal(c.Time) {
+			return nil, nil
+		}
+		return c, store.WriteFile(c.file(dir, "output"), []byte(output))
+	})
+	return err
 }
 
 // execute runs the command, and returns an error unless it exits with 0.

@@ -16,8 +16,10 @@ import (
 	"cx/lib/delivery"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/journal"
 	"cx/lib/record"
+	"cx/lib/store"
 	"cx/lib/task"
 )
 
@@ -28,6 +30,11 @@ func Start(ctx context.Context, dir home.Dir, origin, id string, m record.Messag
 	if err := journal.CheckKey(m.Key); err != nil {
 		return nil, err
 	}
+	starting, err := store.Lock(ctx, starterPath(dir, id))
+	if err != nil {
+		return nil, err
+	}
+	defer store.Discard(starting) //nolint:errcheck // a file that is left behind is not held
 	t, _, err := task.Open(dir).Bind(ctx, task.Task{ID: id, Origin: origin, Key: m.Key, Thread: m.Thread, Title: record.Preview(cmp.Or(m.Name, m.Text))})
 	if err != nil {
 		return nil, err
@@ -40,6 +47,11 @@ func Start(ctx context.Context, dir home.Dir, origin, id string, m record.Messag
 	}
 	applyReceipt(t, receipt)
 	return t, failure
+}
+
+// starterPath returns the file that is locked while a task's message is on its way to the journal.
+func starterPath(dir home.Dir, id string) string {
+	return dir.State("tasks", "starters", ident.Digest(64, id))
 }
 
 // applyReceipt gives a task the state that its message's receipt proves.
@@ -66,12 +78,15 @@ func applyReceipt(t *task.Task, r *record.Receipt) {
 }
 
 // refresh follows the message of a task that has one and no stored outcome.
-func refresh(ctx context.Context, courier *delivery.Courier, t *task.Task) error {
+func refresh(ctx context.Context, dir home.Dir, courier *delivery.Courier, t *task.Task) error {
 	if t.Key == "" || t.State.Finished() {
 		return nil
 	}
+	starting, _ := store.Held(starterPath(dir, t.ID)) // first, since its holder writes the entry before it lets go
 	entry, err := courier.Journal.Get(t.Key)
-	if entry == nil {
+	if entry == nil && starting {
+		return err
+	} else if entry == nil {
 		applyReceipt(t, &record.Receipt{State: record.NotSent})
 		return err
 	}
@@ -99,7 +114,7 @@ func Fetch(ctx context.Context, dir home.Dir, origin, id string, wait bool, time
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		t, err := task.Open(dir).Get(origin, id)
 		if err == nil {
-			err = refresh(ctx, courier, t)
+			err = refresh(ctx, dir, courier, t)
 		}
 		if err != nil {
 			return nil, err
@@ -139,7 +154,7 @@ func List(ctx context.Context, dir home.Dir, origin string, trouble func(thread 
 		defer done()
 		for t, err := range task.Open(dir).List(origin) {
 			if err == nil {
-				if err := refresh(ctx, courier, t); err != nil {
+				if err := refresh(ctx, dir, courier, t); err != nil {
 					t.State, t.Error = task.Unknown, err.Error()
 					trouble(t.Thread, err)
 				}

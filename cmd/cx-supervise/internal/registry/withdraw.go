@@ -26,23 +26,19 @@ func WithdrawQueued(ctx context.Context, tool *cli.Tool, names []string) error {
 	if err != nil {
 		return err
 	}
+	// One failure keeps no other message from being withdrawn.
 	for _, thread := range addresses {
 		unsettled, err := courier.Journal.Unsettled(ctx, thread)
 		if err != nil {
-			return err
+			tool.Fail(thread, fault.Unknown.Errorf("the supervisor is off, but what it has queued may still arrive: %w", err))
 		}
-		for _, entry := range unsettled {
-			if !mayWaitInQueue(entry) {
-				continue
+		for _, entry := range slices.DeleteFunc(unsettled, func(e *journal.Entry) bool { return !mayWaitInQueue(e) }) {
+			err := courier.Journal.LoadText(entry)
+			if label, _ := gate.ReadLabel(entry.Text); inFamily(tool.Home, label.Supervisor, names) {
+				err = withdraw(ctx, tool, courier, entry)
 			}
-			if err := courier.Journal.LoadText(entry); err != nil {
-				return err
-			}
-			if label, _ := gate.ReadLabel(entry.Text); !inFamily(tool.Home, label.Supervisor, names) {
-				continue
-			}
-			if err := withdraw(ctx, tool, courier, entry); err != nil {
-				tool.Fail(thread, fault.Unknown.Errorf("the supervisor is off, but its queued message %s may still arrive: %w", entry.Key, err))
+			if err != nil {
+				tool.Fail(thread, fault.Unknown.Errorf("the supervisor is off, but the queued message %s may still arrive: %w", entry.Key, err))
 			}
 		}
 	}
