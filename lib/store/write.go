@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 )
@@ -118,7 +120,8 @@ func appendLines[T any](data []byte, entries []T) ([]byte, error) {
 	return data, nil
 }
 
-// WriteFile replaces a private file atomically, and syncs it and its name. A link stays a link.
+// WriteFile replaces a file atomically, and syncs it and its name. A new file is private,
+// an old one keeps its mode, and a link stays a link.
 func WriteFile(path string, data []byte) error {
 	path, err := replaceable(path)
 	if err != nil {
@@ -128,10 +131,28 @@ func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(dir, DirMode); err != nil {
 		return err
 	}
+	removeLeftovers(path)
 	if err := renameio.WriteFile(path, data, FileMode, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
 	return SyncDir(dir)
+}
+
+// removeLeftovers removes the temporary files of writers that were killed. Those
+// of renameio are named with a dot, the file's name and a random 63-bit number.
+func removeLeftovers(path string) {
+	const fewestDigits, abandonedAfter = 12, time.Minute
+	dir, name := filepath.Split(path)
+	files, _ := os.ReadDir(filepath.Clean(dir)) // this only tidies
+	for _, file := range files {
+		number, prefixed := strings.CutPrefix(file.Name(), "."+name)
+		if !prefixed || len(number) < fewestDigits || strings.Trim(number, "0123456789") != "" {
+			continue
+		}
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.Remove(dir + file.Name())
+		}
+	}
 }
 
 // replaceable returns the path that a new file is to be renamed to. A rename takes the place of
