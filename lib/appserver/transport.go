@@ -12,6 +12,8 @@ import (
 // MaxMessage is the size in bytes of the largest message that a transport reads.
 const MaxMessage = 256 << 20
 
+var errTooLong = fmt.Errorf("a message is longer than %d MiB", MaxMessage>>20)
+
 // Transport carries whole messages. One goroutine may read while another writes;
 // Close may be called at any time, and ends both.
 type Transport interface {
@@ -59,7 +61,7 @@ func (l *Lines) Read() ([]byte, error) {
 		}
 	}
 	if errors.Is(l.in.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("a message is longer than %d MiB", MaxMessage>>20)
+		return nil, errTooLong
 	}
 	return nil, cmp.Or(l.in.Err(), io.EOF)
 }

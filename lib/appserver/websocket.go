@@ -62,9 +62,11 @@ func Upgrade(ctx context.Context, conn net.Conn, url string, header http.Header)
 // Read returns the next text message.
 func (w *WebSocket) Read() ([]byte, error) {
 	kind, message, err := w.conn.ReadMessage()
-	switch {
-	case websocket.IsUnexpectedCloseError(err):
+	switch _, closed := errors.AsType[*websocket.CloseError](err); {
+	case closed: // with a close frame or without
 		return nil, io.EOF
+	case errors.Is(err, websocket.ErrReadLimit):
+		return nil, errTooLong
 	case err == nil && kind != websocket.TextMessage:
 		return nil, errors.New("the server sent a binary WebSocket frame")
 	}
@@ -73,7 +75,11 @@ func (w *WebSocket) Read() ([]byte, error) {
 
 // Write sends one text message.
 func (w *WebSocket) Write(message []byte) error {
-	return w.conn.WriteMessage(websocket.TextMessage, message)
+	err := w.conn.WriteMessage(websocket.TextMessage, message)
+	if late, ok := errors.AsType[net.Error](err); ok && late.Timeout() {
+		w.conn.Close() // a pong that timed out fails every later write, and no read would tell
+	}
+	return err
 }
 
 // Ping asks the peer for a sign of life. It is safe beside Read and Write.
