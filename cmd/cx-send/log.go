@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,15 +41,28 @@ func (s *sender) log(outer context.Context, m record.Message) error {
 		p.report(ctx, err)
 		return context.Cause(outer)
 	}
-	err = errors.Join(err, s.Journal.LoadAnswers(entries...))
-	for _, e := range entries {
-		if !s.tool.Out.JSON() && m.Key == "" {
+	if !s.tool.Out.JSON() && m.Key == "" {
+		for _, e := range entries {
 			showRow(s.tool.Out.Printer(), e)
-		} else if err := s.tool.Out.Write(e.Receipt()); err != nil {
-			return err
+		}
+		return err
+	}
+	return errors.Join(err, s.printReceipts(entries))
+}
+
+// printReceipts holds only some of the answers at a time, since they may be long.
+func (s *sender) printReceipts(entries []*journal.Entry) (unread error) {
+	const smallestPage, mostPages = 10_000, 16 // each page may take a pass over all answers
+	for page := range slices.Chunk(entries, max(smallestPage, len(entries)/mostPages)) {
+		unread = cmp.Or(unread, s.Journal.LoadAnswers(page...))
+		for _, e := range page {
+			if err := s.tool.Out.Write(e.Receipt()); err != nil {
+				return err
+			}
+			e.Answer = ""
 		}
 	}
-	return err
+	return unread
 }
 
 func showRow(p *display.Printer, e *journal.Entry) {

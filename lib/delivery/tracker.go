@@ -100,11 +100,12 @@ func (t *Tracker) Changed(ctx context.Context) (receipts []*record.Receipt, err 
 func (t *Tracker) catchUp(ctx context.Context) ([]*record.Receipt, error) {
 	threads, err := t.courier.Journal.UnsettledThreads()
 	threads = slices.DeleteFunc(threads, func(thread string) bool { return !t.watched(thread) })
-	for _, thread := range threads {
-		entries, failure := t.courier.Journal.Unsettled(ctx, thread)
+	const atOnce = 256 // a long backlog is pruned in steps, so that a short run gets on too
+	for some := range slices.Chunk(threads, atOnce) {
+		entries, failure := t.courier.Journal.Unsettled(ctx, some...)
 		err = errors.Join(err, failure)
 		for _, e := range entries {
-			if t.open[thread][e.Key] == nil {
+			if t.open[e.Thread][e.Key] == nil {
 				t.told[e.Key] = stageOf(e)
 				t.keep(e)
 			}

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
@@ -124,91 +123,16 @@ func (j Journal) Labelled(label string, since time.Time) ([]*Entry, error) {
 	return j.entriesOf(mentions, func(e *Entry) bool { return !e.Sent.Before(since) && slices.Contains(e.Labels, label) })
 }
 
-// UnsettledThreads returns the threads for which [Journal.Unsettled] may have entries.
-func (j Journal) UnsettledThreads() ([]string, error) {
-	logs, err := j.indexOf(open).Logs()
-	threads := make([]string, len(logs))
-	for i, log := range logs {
-		threads[i] = log.Name()
-	}
-	return threads, err
-}
-
-// Unsettled returns the entries of a thread whose state its history may yet
-// change, oldest first. Those in its inbox are not among them, nor the
-// undecidable and the orphaned, which would stay for ever.
-func (j Journal) Unsettled(ctx context.Context, thread string) ([]*Entry, error) {
-	return j.pending(ctx, j.indexOf(open).Log(thread), func(e *Entry) bool {
-		return e.Thread == thread && e.Route != Inbox && !e.Settled() && !e.Undecidable() && e.Orphaned == ""
-	})
-}
-
-// Queued returns the entries that a hook may find in Codex's queue for a thread,
-// and take. When there are none, it costs one system call.
-func (j Journal) Queued(ctx context.Context, thread string) ([]*Entry, error) {
-	return j.pending(ctx, j.indexOf(queued).Log(thread), func(e *Entry) bool {
-		return e.Thread == thread && e.forHook()
-	})
-}
-
-// pending returns the entries of an index that still belong there, and prunes
-// the index once it mostly mentions others.
-func (j Journal) pending(ctx context.Context, log store.Log[mention], belongs func(*Entry) bool) ([]*Entry, error) {
-	const slack = 32
-	mentions, err := log.All()
-	if err != nil || len(mentions) == 0 {
-		return nil, err
-	}
-	entries, err := j.entriesOf(mentions, belongs)
-	if err == nil && (len(entries) == 0 || len(mentions) > 2*len(entries)+slack) {
-		_ = j.prune(ctx, log, belongs) // only tidies, and must not fail a reader on a full disk
-	}
-	return entries, err
-}
-
-func (j Journal) prune(ctx context.Context, log store.Log[mention], belongs func(*Entry) bool) error {
-	return log.Replace(ctx, func() ([]mention, error) {
-		mentions, err := log.All()
-		if err != nil {
-			return nil, err
-		}
-		entries, err := j.GetAll(keysOf(mentions))
-		if err != nil {
-			return nil, err
-		}
-		mentions = slices.DeleteFunc(mentions, func(m mention) bool {
-			if e := entries[m.Key]; e != nil && e.Attempt >= m.Attempt {
-				return !belongs(e)
-			}
-			return j.abandoned(m)
-		})
-		if len(mentions) > 0 {
-			return mentions, nil
-		}
-		if err := os.Remove(log.Path); err != nil {
-			return nil, err
-		}
-		return nil, os.ErrNotExist // so that no empty log takes its place
-	})
-}
-
-// abandoned reports whether the sender of an attempt died before it wrote the entry.
-func (j Journal) abandoned(m mention) bool {
-	release, _ := j.TryHold(m.Key)
-	if release == nil {
-		return false
-	}
-	defer release()
-	e, err := j.Get(m.Key)
-	return err == nil && (e == nil || e.Attempt < m.Attempt)
-}
-
 // entriesOf returns the wanted entries, each once, in the order of their first mention.
 func (j Journal) entriesOf(mentions []mention, wanted func(*Entry) bool) ([]*Entry, error) {
 	byKey, err := j.GetAll(keysOf(mentions))
 	if err != nil {
 		return nil, err
 	}
+	return mentioned(mentions, byKey, wanted), nil
+}
+
+func mentioned(mentions []mention, byKey map[string]*Entry, wanted func(*Entry) bool) []*Entry {
 	var entries []*Entry
 	listed := map[string]bool{}
 	for _, m := range mentions {
@@ -224,7 +148,7 @@ func (j Journal) entriesOf(mentions []mention, wanted func(*Entry) bool) ([]*Ent
 			entries = append(entries, e)
 		}
 	}
-	return entries, nil
+	return entries
 }
 
 func keysOf(mentions []mention) []string {
