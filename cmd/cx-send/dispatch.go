@@ -93,21 +93,35 @@ func (t *trip) try(ctx context.Context) error {
 	case journal.UI:
 		return t.typeIn(ctx, plan)
 	}
+	return t.hand(ctx, plan)
+}
+
+// hand journals the message and gives it to a server. A guess is journalled while the link is made.
+func (t *trip) hand(ctx context.Context, plan delivery.Plan) error {
+	e := t.entry
+	if plan.Route == journal.Steer {
+		e.LastChance = plan.Status.Turn
+	}
+	e.State, e.Reason = record.Unproven, "its sender has not recorded the server's reply"
+	if plan.Confirm != nil {
+		if err := t.begin(ctx); err != nil {
+			return err
+		} else if !plan.Confirm() {
+			return t.try(ctx) // only the first plan is a guess
+		}
+	}
 	client, done, err := t.clientFor(ctx, plan.Route)
 	if err != nil {
 		return err
 	}
 	defer done()
-	if plan.Route == journal.Steer {
-		e.LastChance = plan.Status.Turn
-	}
-	const storesClientIDs = 147
-	if olderThan(client.Server, storesClientIDs) {
-		e.TextDigest = delivery.Digest(t.Text)
-	}
-	e.State, e.Reason = record.Unproven, "its sender has not recorded the server's reply"
-	if err := t.begin(ctx); err != nil {
-		return err
+	if plan.Confirm == nil {
+		if !client.Server.StoresClientIDs() {
+			e.TextDigest = delivery.Digest(t.Text)
+		}
+		if err := t.begin(ctx); err != nil {
+			return err
+		}
 	}
 	turn, err := t.call(ctx, client, plan)
 	if delivery.Declined(err) {
@@ -254,12 +268,4 @@ func (t *trip) letGo(ctx context.Context) {
 		t.awaitTurn(ctx, t.target, t.lastTurn)
 	}
 	unsubscribe(ctx, t.subscriber, t.target)
-}
-
-// olderThan reports whether a server is known to be a Codex before 0.minor.
-func olderThan(server appserver.InitializeResult, minor int) bool {
-	_, version, _ := strings.Cut(server.UserAgent, "/")
-	var have int
-	_, err := fmt.Sscanf(version, "0.%d.", &have)
-	return err == nil && have != 0 && have < minor // a build from source is 0.0.0
 }

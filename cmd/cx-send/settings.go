@@ -91,7 +91,7 @@ func (s *sender) ownSettings(ctx context.Context, client *appserver.Client, thre
 	}
 	const keepsReadOnly = 177 // and with it any network access, which we could not ask for
 	err = own.ask(&params)
-	if params.Sandbox == readOnly && !olderThan(client.Server, keepsReadOnly) {
+	if params.Sandbox == readOnly && !client.Server.OlderThan(keepsReadOnly) {
 		params.Sandbox = ""
 	}
 	return params, err

@@ -2,7 +2,9 @@ package appserver
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 )
 
 // Initialize opens a connection.
@@ -41,6 +43,20 @@ type InitializeResult struct {
 	CodexHome      string `json:"codexHome"`
 	PlatformFamily string `json:"platformFamily"`
 	PlatformOS     string `json:"platformOs"`
+}
+
+// OlderThan reports whether the server is known to be a Codex before 0.minor.
+func (r InitializeResult) OlderThan(minor int) bool {
+	_, version, _ := strings.Cut(r.UserAgent, "/")
+	var have int
+	_, err := fmt.Sscanf(version, "0.%d.", &have)
+	return err == nil && have != 0 && have < minor // a build from source is 0.0.0
+}
+
+// StoresClientIDs reports whether a message's clientUserMessageId reaches the history.
+func (r InitializeResult) StoresClientIDs() bool {
+	const since = 147
+	return !r.OlderThan(since)
 }
 
 // initialize begins the handshake, and returns the function that finishes it.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -45,14 +44,16 @@ type Plan struct {
 	Why    string
 	Status *record.Status // its turn is the one to steer, and its cursor precedes the message
 	Later  bool           // the running turn must end first
+
+	// Confirm is set in a guess. It waits for the server, and reports whether the guess was right.
+	Confirm func() bool
 }
 
 // Plan picks the route to a thread from who owns it. It changes nothing, and
 // starts no server.
 func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Plan, error) {
-	src := c.Source(addr.Host)
-	t := &thread{c, addr, src}
-	readStatus := sync.OnceValues(func() (*record.Status, error) { return src.Status(ctx, addr.Name) })
+	t := &thread{c, addr, c.Source(addr.Host)}
+	readStatus := sync.OnceValues(func() (*record.Status, error) { return t.source.Status(ctx, addr.Name) })
 	if addr.Host != address.Local && mode != TurnOnly {
 		go readStatus() //nolint:errcheck // saves round trips; the result is taken below
 	}
@@ -84,38 +85,6 @@ func (c *Courier) Plan(ctx context.Context, addr address.Address, mode Mode) (Pl
 	}
 	plan.Status = status
 	return plan, err
-}
-
-// Guess is a quicker [Courier.Plan] for a local thread that the shared server has
-// loaded. It trusts the file for whether a turn runs, so if the server then
-// refuses the message, make a plan.
-func (c *Courier) Guess(ctx context.Context, addr address.Address, mode Mode) (Plan, error) {
-	if addr.Host != address.Local || mode != Auto && mode != SteerOnly && mode != QueueOnly {
-		return c.Plan(ctx, addr, mode)
-	}
-	loaded := make(chan bool, 1)
-	go func() { loaded <- c.loaded(ctx, addr.Name) }()
-	status, err := c.hosts.Local.Status(ctx, addr.Name)
-	if <-loaded && err == nil && status.Status != record.Unknown {
-		active := appserver.Thread{Status: appserver.ThreadStatus{Type: appserver.StatusActive}}
-		if plan, err := planLoaded(mode, active, status); err == nil {
-			plan.Status = status
-			return plan, nil
-		}
-	}
-	return c.Plan(ctx, addr, mode)
-}
-
-// loaded asks for a list, which takes the server a tenth of the time of a thread/read.
-func (c *Courier) loaded(ctx context.Context, id string) bool {
-	client, err := c.Servers.Shared(ctx, address.Local)
-	if err != nil {
-		return false
-	}
-	ctx, cancel := WithPatience(ctx)
-	defer cancel()
-	page, err := appserver.ThreadLoadedList.Call(ctx, client, appserver.Paging{})
-	return err == nil && slices.Contains(page.Data, id)
 }
 
 // ErrNothingToSteer is the refusal of a steer while no turn runs.
