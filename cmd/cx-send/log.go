@@ -11,7 +11,6 @@ import (
 	"cx/lib/cli"
 	"cx/lib/display"
 	"cx/lib/fault"
-	"cx/lib/gate"
 	"cx/lib/journal"
 	"cx/lib/record"
 )
@@ -19,14 +18,14 @@ import (
 // log prints the receipts of past messages, oldest first.
 func (s *sender) log(outer context.Context, m record.Message) error {
 	r := &request{Message: m}
-	if err := r.readPatience(); err != nil {
+	if err := cmp.Or(r.trim(), r.readPatience()); err != nil {
 		return err
 	} else if m.Wait != "" && m.Key == "" {
 		return fault.Usage.Errorf("--log waits for one message; name it with --key")
 	}
 	ctx, cancel := cli.WithTimeout(outer, r.timeout)
 	defer cancel()
-	entries, err := s.find(ctx, m)
+	entries, err := s.find(ctx, r.Message)
 	if err != nil {
 		return err
 	}
@@ -79,7 +78,6 @@ func showRow(p *display.Printer, e *journal.Entry) {
 
 // find returns the entries that have m's thread, key and label, where those are set.
 func (s *sender) find(ctx context.Context, m record.Message) (entries []*journal.Entry, err error) {
-	key, label := strings.TrimSpace(m.Key), strings.TrimSpace(m.Label)
 	var threads []string
 	if m.Thread != "" {
 		for arg := range s.tool.Threads(ctx, []string{m.Thread}) {
@@ -92,11 +90,11 @@ func (s *sender) find(ctx context.Context, m record.Message) (entries []*journal
 	}
 	switch {
 	case m.Key != "":
-		e, err := s.Journal.Get(key)
+		e, err := s.Journal.Get(m.Key)
 		if err != nil {
 			return nil, err
 		} else if e == nil || m.Thread != "" && !slices.Contains(threads, e.Thread) {
-			return nil, journal.NoSuchKey(key)
+			return nil, journal.NoSuchKey(m.Key)
 		}
 		entries = append(entries, e)
 	case m.Thread != "":
@@ -107,47 +105,10 @@ func (s *sender) find(ctx context.Context, m record.Message) (entries []*journal
 			}
 			entries = append(entries, more...)
 		}
-	case label != "":
-		return s.Journal.Labelled(label, time.Time{})
+	case m.Label != "":
+		return s.Journal.Labelled(m.Label, time.Time{})
 	default:
 		return s.Journal.All()
 	}
-	return slices.DeleteFunc(entries, func(e *journal.Entry) bool { return label != "" && !slices.Contains(e.Labels, label) }), nil
-}
-
-// settle takes the user's word for the state of a message that nothing proves.
-func (s *sender) settle(ctx context.Context, m record.Message, verdict, note string) error {
-	state, err := choose("settle", verdict, []record.Delivery{record.Delivered, record.NotSent})
-	note = strings.TrimSpace(note)
-	switch {
-	case err != nil:
-		return err
-	case strings.TrimSpace(verdict) == "" || m.Key == "" || note == "":
-		return fault.Usage.Errorf("write --settle delivered or --settle not_sent, with --key KEY and --note 'how you know'")
-	case gate.Self() != "":
-		return fault.Refused.Errorf("only the user can settle a message; tell them of the key %q", m.Key)
-	}
-	release, err := s.Journal.Hold(ctx, strings.TrimSpace(m.Key))
-	if err != nil {
-		return err
-	}
-	defer release()
-	entries, err := s.find(ctx, m)
-	if err != nil {
-		return err
-	}
-	_ = s.RefreshHeld(ctx, entries[0]) // a host that is gone for good is one reason to settle
-	e, err := s.Journal.Update(ctx, entries[0].Key, func(e *journal.Entry) (bool, error) {
-		if e.State == state && e.Note != "" {
-			return false, nil
-		} else if e.State != record.Unproven {
-			return false, fault.Refused.Errorf("the message %q is %s; only an unknown one can be settled", e.Key, e.State)
-		}
-		e.State, e.Reason, e.Note = state, "settled by the user", note
-		return true, nil
-	})
-	if err != nil {
-		return err
-	}
-	return s.tool.Out.Write(e.Receipt())
+	return slices.DeleteFunc(entries, func(e *journal.Entry) bool { return m.Label != "" && !slices.Contains(e.Labels, m.Label) }), nil
 }

@@ -34,8 +34,8 @@ var waitStates = []record.Delivery{record.Accepted, record.Delivered, record.Ans
 
 func newRequest(m record.Message) (r *request, err error) {
 	r = &request{Message: m}
-	for _, field := range []*string{&r.Thread, &r.BasedOn, &r.Approve, &r.Deny, &r.Reply, &r.Name, &r.Project, &r.Model, &r.Effort} {
-		*field = strings.TrimSpace(*field)
+	if err := r.trim(); err != nil {
+		return nil, err
 	}
 	if r.act, err = actOf(r.Message); err != nil {
 		return nil, err
@@ -50,6 +50,25 @@ func newRequest(m record.Message) (r *request, err error) {
 		return r, r.checkControl()
 	}
 	return r, r.checkMessage()
+}
+
+// trim removes stray spaces. A value of nothing else must not pass for no guard or no filter.
+func (r *request) trim() error {
+	r.Thread = strings.TrimSpace(r.Thread)
+	for _, flag := range []struct {
+		name  string
+		value *string
+	}{
+		{"key", &r.Key}, {"label", &r.Label}, {"based-on", &r.BasedOn}, {"approve", &r.Approve}, {"deny", &r.Deny}, {"reply", &r.Reply},
+		{"name", &r.Name}, {"project", &r.Project}, {"model", &r.Model}, {"effort", &r.Effort},
+	} {
+		trimmed := strings.TrimSpace(*flag.value)
+		if trimmed == "" && *flag.value != "" {
+			return fault.Usage.Errorf("--%s is blank; give it a value, or leave it out", flag.name)
+		}
+		*flag.value = trimmed
+	}
+	return nil
 }
 
 func actOf(m record.Message) (gate.Act, error) {
@@ -111,12 +130,8 @@ func (r *request) checkControl() error {
 }
 
 func (r *request) checkMessage() (err error) {
-	for _, name := range []*string{&r.Key, &r.Label} {
-		if *name == "" {
-			continue
-		}
-		*name = strings.TrimSpace(*name)
-		if err := journal.CheckKey(*name); err != nil {
+	for _, name := range []string{r.Key, r.Label} {
+		if err := journal.CheckKey(name); name != "" && err != nil {
 			return err
 		}
 	}
