@@ -56,7 +56,10 @@ func (f *Feed) Position() int64 { return f.offset }
 // Rewind goes back to the position of an earlier feed, unless that does not fit
 // this journal, which was then removed and begun anew.
 func (f *Feed) Rewind(position int64) {
-	if _, _, err := f.journal.changes().From(position); err == nil {
-		f.offset = min(f.offset, position)
+	for _, err := range f.journal.changes().Forward(position) {
+		if err == nil { // a line begins there
+			f.offset = min(f.offset, position)
+		}
+		return
 	}
 }

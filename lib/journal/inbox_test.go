@@ -61,7 +61,11 @@ func TestAnInboxAgreesWithLists(t *testing.T) {
 			unsettled, untaken = without(unsettled, key), without(untaken, key)
 		}
 		if step == 120 { // as the first release does, of which an agent may run a saved copy
-			must(j.prune(ctx, index, func(e *Entry) bool { return !e.Settled() }))
+			mentions, err := index.All()
+			must(err)
+			byKey, err := j.GetAll(keysOf(mentions))
+			must(err)
+			must(j.prune(ctx, index, byKey, func(e *Entry) bool { return !e.Settled() }))
 		}
 		if most := 1 + random.IntN(80); step%5 == 0 {
 			if got := texts(t, j.Inbox(ctx, "t"), most); !slices.Equal(got, unsettled[:min(most, len(unsettled))]) {

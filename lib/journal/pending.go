@@ -44,13 +44,7 @@ func (j Journal) Unsettled(ctx context.Context, threads ...string) (entries []*E
 // Queued returns the entries that a hook may find in Codex's queue for a thread,
 // and take. When there are none, it costs one system call.
 func (j Journal) Queued(ctx context.Context, thread string) ([]*Entry, error) {
-	return j.pending(ctx, j.indexOf(queued).Log(thread), func(e *Entry) bool {
-		return e.Thread == thread && e.forHook()
-	})
-}
-
-// pending returns the entries of an index that still belong there.
-func (j Journal) pending(ctx context.Context, log store.Log[mention], belongs func(*Entry) bool) ([]*Entry, error) {
+	log := j.indexOf(queued).Log(thread)
 	mentions, err := log.All()
 	if err != nil || len(mentions) == 0 {
 		return nil, err
@@ -59,7 +53,7 @@ func (j Journal) pending(ctx context.Context, log store.Log[mention], belongs fu
 	if err != nil {
 		return nil, err
 	}
-	return j.sift(ctx, log, mentions, byKey, belongs), nil
+	return j.sift(ctx, log, mentions, byKey, func(e *Entry) bool { return e.Thread == thread && e.forHook() }), nil
 }
 
 // sift returns the entries that still belong in an index, and prunes it once it
