@@ -95,7 +95,7 @@ func (d *doctor) examine(ctx context.Context, host route.Host) checkup.Check {
 	facts := []string{
 		fmt.Sprintf("Codex %s on %s over %s", version, client.Server.PlatformOS, host.Route()),
 		fmt.Sprintf("round trip %s", time.Since(start).Round(100*time.Microsecond)),
-		fmt.Sprintf("%d threads loaded", len(loaded.Data)),
+		fmt.Sprintf("threads loaded: %d", len(loaded.Data)),
 	}
 	if pinned, _ := route.Find(d.Home, host.Name); pinned.Identity == "" {
 		facts = append(facts, "too old to tell its identity, so none is pinned")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -74,6 +75,8 @@ func explainExec(host string, err error) error {
 	refusal, refused := errors.AsType[*appserver.Error](err)
 	if errors.Is(err, appserver.ErrNoReply) || refused && refusal.Code == appserver.CodeInternal && !strings.Contains(refusal.Message, "spawn") {
 		return fault.Unknown.Errorf("%w; the command may have run, or still be running, on %s", err, host)
+	} else if refused && strings.Contains(refusal.Message, "No such file") {
+		return fmt.Errorf("%w; %s lacks the program, or the folder of --cwd", err, host)
 	}
 	return err
 }

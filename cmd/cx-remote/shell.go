@@ -24,7 +24,8 @@ const shellCommand appserver.Method[shellParams, appserver.Empty] = "thread/shel
 // runInThread runs the command as if the user had typed it after "!" in the thread. The server's
 // reply says nothing of it, so its item is known by a marker.
 func (c *execCommand) runInThread(ctx context.Context, client *appserver.Client, out *output) (int, error) {
-	thread := strings.ToLower(strings.TrimSpace(c.Unsandboxed[strings.LastIndexByte(c.Unsandboxed, ':')+1:]))
+	thread := strings.ToLower(strings.TrimSpace(c.Unsandboxed))
+	thread = strings.TrimPrefix(thread, strings.ToLower(strings.TrimSpace(c.Args.Host))+":")
 	if err := joinIdleThread(ctx, client, thread); err != nil {
 		return 0, fault.KindOf(err).Errorf("%s", err) // nothing has run, whatever became of these calls
 	}
@@ -53,12 +54,14 @@ func (c *execCommand) runInThread(ctx context.Context, client *appserver.Client,
 
 func joinIdleThread(ctx context.Context, client *appserver.Client, id string) error {
 	if !address.IsID(id) {
-		return fault.Usage.Errorf("--unsandboxed takes the full id of a thread")
+		return fault.Usage.Errorf("--unsandboxed takes the full id of a thread of that host")
 	} else if client.Server.PlatformFamily == "windows" {
 		return fault.Unsupported.Errorf("--unsandboxed needs a host with a POSIX shell")
 	}
 	read, err := appserver.ThreadRead.Call(ctx, client, appserver.ThreadReadParams{ThreadID: id})
-	if err != nil {
+	if appserver.Refused(err) && strings.Contains(err.Error(), "thread not loaded") { // Codex's words for no such thread
+		return fault.NotFound.Errorf("the host has no thread %s", id)
+	} else if err != nil {
 		return err
 	}
 	if status := read.Thread.Status.Type; status != appserver.StatusIdle && status != appserver.StatusSystemError {

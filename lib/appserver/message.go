@@ -13,6 +13,8 @@ type Message struct {
 	Params json.RawMessage `json:"params,omitempty"`
 	Result json.RawMessage `json:"result,omitempty"`
 	Error  *Error          `json:"error,omitempty"`
+	// EmittedAtMs is when a newer Codex sent a notification, by its own clock.
+	EmittedAtMs int64 `json:"emittedAtMs,omitempty"`
 }
 
 // IsRequest reports whether m awaits an answer.

@@ -2,6 +2,7 @@ package hosted
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"cx/lib/address"
@@ -9,6 +10,9 @@ import (
 	"cx/lib/attention"
 	"cx/lib/record"
 )
+
+// listingLag is by how many seconds a listing may be behind a thread's last event.
+const listingLag = 6
 
 // enrol adds the threads that the watch names.
 func (f *follower) enrol() {
@@ -63,6 +67,7 @@ func (f *follower) adopt(ctx context.Context, id string) *followed {
 
 // sweep marks the threads that may have changed with no notification.
 func (f *follower) sweep(ctx context.Context) error {
+	var legacy []*followed
 	for _, t := range f.threads {
 		if !t.subscribed && !t.warm && !t.due && !t.busy() {
 			t.rest()
@@ -73,10 +78,13 @@ func (f *follower) sweep(ctx context.Context) error {
 				return err
 			}
 		case t.subscribed && !t.native(): // a helper tells its subscribers everything
+		case (t.named || t.busy()) && !t.warm && t.native() && !t.paginated():
+			legacy = append(legacy, t)
 		case t.named, t.warm, t.busy():
 			t.due, t.warm = true, false
 		}
 	}
+	together(len(legacy), func(i int) { legacy[i].checkFile(ctx) })
 	if f.source.host == address.Cloud {
 		return nil
 	}
@@ -88,7 +96,7 @@ func (f *follower) sweepListing(ctx context.Context) error {
 	if !f.All {
 		return nil
 	}
-	first, horizon := f.swept == 0, f.swept
+	first, horizon := f.swept == 0, f.swept-listingLag
 	for threads, err := range listing(ctx, f.client, false, firstPage) {
 		if err != nil {
 			return err
@@ -96,7 +104,9 @@ func (f *follower) sweepListing(ctx context.Context) error {
 		for _, thread := range threads {
 			f.swept = max(f.swept, thread.UpdatedAt)
 			if first {
-				f.began, horizon = f.swept, f.firstHorizon()
+				f.allowForClock(ctx)
+				first, f.began = false, f.swept
+				horizon = f.firstHorizon()
 			}
 			if thread.UpdatedAt < horizon {
 				return nil
@@ -111,16 +121,28 @@ func (f *follower) sweepListing(ctx context.Context) error {
 	return nil
 }
 
+// allowForClock puts After into the host's time, if a notification proves that its clock is not
+// ours. It errs to the early side, so that nothing is missed. It needs a reply to have come.
+func (f *follower) allowForClock(ctx context.Context) {
+	f.backlog = slices.AppendSeq(f.backlog, f.client.Backlog(ctx))
+	if len(f.backlog) == 0 || f.backlog[0].EmittedAtMs == 0 || f.After.IsZero() {
+		return
+	}
+	emitted, now := time.UnixMilli(f.backlog[0].EmittedAtMs), time.Now()
+	if emitted.Before(f.dialled.Truncate(time.Millisecond)) || emitted.After(now) {
+		f.After = f.After.Add(emitted.Sub(now))
+	}
+}
+
 // firstHorizon returns how far back the first sweep goes. It leaves alone only the threads
 // whose whole history is older than the time from which they would be followed.
 func (f *follower) firstHorizon() int64 {
-	const lag = 6 // seconds by which a listing's times may be behind a thread's last event
 	if len(f.Since) > 0 && f.After.IsZero() {
 		return 0
 	} else if f.After.IsZero() {
-		return f.began - lag
+		return f.began - listingLag
 	}
-	return min(f.began, f.After.Unix()) - lag
+	return min(f.began, f.After.Unix()) - listingLag
 }
 
 // startingTime returns from when a thread with no cursor is followed, or zero for its end.

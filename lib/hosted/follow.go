@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -13,10 +14,6 @@ import (
 	"cx/lib/record"
 	"cx/lib/source"
 )
-
-// sweepPeriod is how often a follower asks for what no notification tells: a server knows
-// nothing of the turns that other processes on its machine run.
-const sweepPeriod = 2 * time.Second
 
 // Follow implements [source.Source]. It has a link of its own, and once it is ready it
 // reconnects for as long as the host is only out of reach.
@@ -59,12 +56,15 @@ type follower struct {
 	began, swept int64
 
 	client  *appserver.Client
-	stalled atomic.Bool // the link was given up because of the sink
+	dialled time.Time
+	backlog []appserver.Message // taken from the client, and yet to be handled
+	stalled atomic.Bool         // the link was given up because of the sink
 	limits  rateLimits
 }
 
 // session follows over one link, until that or the sink fails.
 func (f *follower) session(ctx context.Context) (err error) {
+	f.dialled, f.backlog = time.Now(), nil
 	if f.client, err = f.source.connect(ctx, notifications...); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (f *follower) session(ctx context.Context) (err error) {
 	if err := f.open(ctx); err != nil {
 		return err
 	}
-	sweeps := time.NewTicker(sweepPeriod)
+	sweeps := time.NewTicker(f.source.sweepPeriod)
 	defer sweeps.Stop()
 	for err == nil {
 		if err := f.settle(ctx); err != nil {
@@ -122,10 +122,8 @@ func (f *follower) settle(ctx context.Context) error {
 		if err := f.catchUp(ctx); err != nil {
 			return err
 		}
-		var backlog []appserver.Message
-		for message := range f.client.Backlog(ctx) {
-			backlog = append(backlog, message)
-		}
+		backlog := slices.AppendSeq(f.backlog, f.client.Backlog(ctx))
+		f.backlog = nil
 		for _, message := range backlog {
 			if err := f.handle(ctx, message); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -107,6 +108,7 @@ func (f *fixture) fileCursor(id string) string {
 // tap counts a source's subscriptions, and breaks its link after a number of messages.
 type tap struct {
 	left, subscriptions, closed atomic.Int64
+	skew                        time.Duration // added to the times of notifications
 
 	before atomic.Pointer[func(method string)] // called with each request
 }
@@ -134,6 +136,9 @@ func (t tapped) Read() ([]byte, error) {
 	message, err := t.Transport.Read()
 	if t.left.Add(-1) < 0 {
 		return nil, io.EOF
+	}
+	if at := gjson.GetBytes(message, "emittedAtMs"); at.Exists() && t.skew != 0 {
+		message = bytes.Replace(message, []byte(at.Raw), fmt.Append(nil, at.Int()+t.skew.Milliseconds()), 1)
 	}
 	return message, err
 }
@@ -273,4 +278,45 @@ func TestAStalledSinkCostsTheLinkAndNoEvent(t *testing.T) {
 	}}, source.Watch{Detail: detail, IDs: []string{id}})
 	f.turns(id, "comment: one; run: echo two; say: three")
 	r.expect(id, detail, since)
+}
+
+func TestFollowingAllAllowsForTheHostsClock(t *testing.T) {
+	f := newFixture(t, codextest.Latest)
+	detail := stored(codextest.Latest)
+	f.tap(func() int64 { return math.MaxInt64 }).skew = -time.Hour
+	lastWatch := time.Now().Add(time.Hour) // by a clock that is an hour ahead of the host's
+	id := f.thread("meanwhile")
+	f.follow(source.Watch{Detail: detail, All: true, After: lastWatch}).expect(id, detail, "")
+}
+
+func TestAThreadAtRestWakesInAnotherProcess(t *testing.T) {
+	eachVersion(t, func(f *fixture, detail source.Detail) {
+		id := f.thread("before")
+		since := f.fileCursor(id)
+		f.server.Kill()
+		f.serve()
+		other, err := f.home.ServePrivate(f.ctx)
+		f.check(err)
+		_, err = appserver.ThreadResume.Call(f.ctx, other.Client, appserver.ThreadResumeParams{ThreadID: id})
+		f.check(err)
+
+		var sweeps atomic.Int64 // for a legacy thread, only those in a row that read nothing
+		f.hosted.sweepPeriod = 20 * time.Millisecond
+		f.tap(func() int64 { return math.MaxInt64 }).before.Store(new(func(method string) {
+			switch legacy := !detail.Types.Has(record.TypeCommand); {
+			case !legacy && method == string(appserver.TurnsList), legacy && method == string(fileMetadata):
+				sweeps.Add(1)
+			case method == string(appserver.TurnsList):
+				sweeps.Store(0)
+			}
+		}))
+		watchers := []*recorder{f.follow(source.Watch{Detail: detail, IDs: []string{id}}), f.follow(source.Watch{Detail: detail, All: true})}
+		f.check(codextest.Until(f.ctx, func() (bool, error) { return sweeps.Load() > 10, nil }))
+		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) // a listing counts in seconds
+		_, err = other.Turn(f.ctx, id, "comment: one; say: two")
+		f.check(err)
+		for _, r := range watchers {
+			r.expect(id, detail, since)
+		}
+	})
 }

@@ -31,6 +31,7 @@ type followed struct {
 	stated     source.Standing
 	listed     int64 // its time of update in the last sweep
 	warm       bool  // the next sweep is to read it once more
+	modified   int64 // when its file was written, as last asked
 }
 
 func (t *followed) busy() bool {
@@ -41,6 +42,25 @@ func (t *followed) busy() bool {
 // wantsPushes reports whether to be subscribed. That keeps a thread of Codex's loaded, but costs a helper nothing.
 func (t *followed) wantsPushes() bool {
 	return t.thread.Status.Type == appserver.StatusActive || t.named && t.source.helper()
+}
+
+type fileRef struct {
+	Path string `json:"path"`
+}
+
+type fileTimes struct {
+	ModifiedAtMs int64 `json:"modifiedAtMs"`
+}
+
+const fileMetadata appserver.Method[fileRef, fileTimes] = "fs/getMetadata"
+
+// checkFile has a legacy thread read only if its file has changed, since the host reads all of that
+// each time. The thread's own time of update will not do: Codex 0.147 misses other processes in it.
+func (t *followed) checkFile(ctx context.Context) {
+	file, err := fileMetadata.Call(ctx, t.client, fileRef{t.thread.Path})
+	if err != nil || file.ModifiedAtMs == 0 || file.ModifiedAtMs != t.modified {
+		t.modified, t.due, t.warm = file.ModifiedAtMs, true, err == nil
+	}
 }
 
 // rest drops all of an idle thread but its position and its status, since a long watch meets many.

@@ -15,8 +15,11 @@ import (
 var notifications = []string{
 	appserver.NotifyThreadStatus, appserver.NotifyTurnStarted, appserver.NotifyTurnCompleted,
 	appserver.NotifyItemStarted, appserver.NotifyItemCompleted, appserver.NotifyPlanUpdated,
-	appserver.NotifyTokenUsage, appserver.NotifyWarning, notifyRateLimits,
+	appserver.NotifyTokenUsage, appserver.NotifyWarning, notifyRateLimits, notifyGreeting,
 }
+
+// notifyGreeting comes at the start of each link, and is wanted only for the time that it bears.
+const notifyGreeting = "remoteControl/status/changed"
 
 // push holds the parameters of any of the notifications.
 type push struct {
@@ -79,7 +82,7 @@ func (f *follower) onStatus(ctx context.Context, t *followed, p *push) error {
 	}
 	t.thread.Status, t.justActive = p.Status, active
 	if !t.pushesAll() || p.Status.Type == appserver.StatusNotLoaded {
-		t.due = true
+		t.due, t.warm = true, true // the history may be a moment behind the notice
 	}
 	if attention.Blocked(p.Status) {
 		return nil // the request comes first

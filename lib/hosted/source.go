@@ -28,6 +28,9 @@ type Source struct {
 	host    string
 	connect func(ctx context.Context, notify ...string) (*appserver.Client, error)
 
+	// sweepPeriod is how often a follower asks for what no notification tells: a server knows
+	// nothing of the turns that other processes on its machine run.
+	sweepPeriod time.Duration
 	// patience is how long a follower keeps its link while its sink takes nothing.
 	patience time.Duration
 
@@ -39,7 +42,7 @@ type Source struct {
 
 // New returns the source of a host.
 func New(dir home.Dir, host string) *Source {
-	return &Source{host: host, patience: 30 * time.Second, connect: func(ctx context.Context, notify ...string) (*appserver.Client, error) {
+	return &Source{host: host, sweepPeriod: 2 * time.Second, patience: 30 * time.Second, connect: func(ctx context.Context, notify ...string) (*appserver.Client, error) {
 		return appserver.Open(ctx, dir, host, notify...)
 	}}
 }

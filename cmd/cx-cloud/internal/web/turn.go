@@ -56,8 +56,8 @@ func (t *turn) question() *appserver.Item {
 	}
 }
 
-// translate returns an answer as a protocol turn. While it runs, its items are added only at
-// the end, so that a cursor into them stays good.
+// translate returns an answer as a protocol turn. While it runs, an item that finishes comes
+// after all that had, so that reading on from a cursor misses none.
 func (t *turn) translate(question *appserver.Item) appserver.Turn {
 	out := appserver.Turn{ID: t.ID, Status: cmp.Or(statusOf(t.Status), appserver.InProgress), StartedAt: int64(t.CreatedAt)}
 	if question != nil {
@@ -91,26 +91,26 @@ func (t *turn) translate(question *appserver.Item) appserver.Turn {
 	return out
 }
 
-// progress returns the commands and the commentary among the events, each in its latest state.
+// progress returns the commands and the commentary among the events: those that have finished, in
+// the order in which they did, and then those that have not.
 func (t *turn) progress(ended bool) []appserver.Item {
-	var items []appserver.Item
-	position := map[string]int{}
+	var finished, begun []appserver.Item
+	isFinished, isBegun := map[string]bool{}, map[string]bool{}
 	for _, event := range slices.Concat(t.ThreadEvents.Events, t.ServerEvents.Events) {
 		item, shown := shownItem(event.Method, event.Params.Item)
-		if !shown {
-			continue
-		}
 		item.CompletedAtMs = cmp.Or(item.CompletedAtMs, event.Params.CompletedAtMs)
-		if ended && item.Status == appserver.InProgress {
-			item.Status = appserver.Failed
-		}
-		if i, seen := position[item.ID]; seen {
-			items[i] = item
-		} else {
-			position[item.ID], items = len(items), append(items, item)
+		switch {
+		case !shown || isFinished[item.ID]:
+		case item.Status != appserver.InProgress:
+			finished, isFinished[item.ID] = append(finished, item), true
+		case !isBegun[item.ID]:
+			if ended {
+				item.Status = appserver.Failed
+			}
+			begun, isBegun[item.ID] = append(begun, item), true
 		}
 	}
-	return items
+	return append(finished, slices.DeleteFunc(begun, func(item appserver.Item) bool { return isFinished[item.ID] })...)
 }
 
 func shownItem(method string, raw json.RawMessage) (item appserver.Item, shown bool) {

@@ -11,7 +11,7 @@ import (
 	"cx/lib/appserver"
 )
 
-// A cursor into a turn stays good only if its items never change places.
+// A cursor into a turn stays good only if its finished items never change places, and none joins them but at the end.
 func TestItemsAreAddedOnlyAtTheEnd(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
@@ -34,7 +34,7 @@ func TestItemsAreAddedOnlyAtTheEnd(t *testing.T) {
 				"output_items":[{"type":"message","content":["answer"]}]}`, status, strings.Join(events, ","), strings.Join(worklog, ",")), &now); err != nil {
 				t.Fatal(err)
 			}
-			after := now.translate(nil).Items
+			after := slices.DeleteFunc(now.translate(nil).Items, func(item appserver.Item) bool { return item.Status == appserver.InProgress })
 			if len(after) < len(before) || !slices.EqualFunc(before, after[:len(before)], func(a, b appserver.Item) bool { return a.ID == b.ID }) {
 				t.Fatalf("%+v became %+v", before, after)
 			}

@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -99,10 +101,7 @@ func New(name, location string, options Options) (h Host, err error) {
 		if *path == "" {
 			continue
 		}
-		if *path, err = filepath.Abs(*path); err == nil {
-			_, err = os.Stat(*path)
-		}
-		if err != nil {
+		if *path, err = existingFile(*path); err != nil {
 			return h, fault.Usage.Errorf("%w", err)
 		}
 	}
@@ -110,6 +109,15 @@ func New(name, location string, options Options) (h Host, err error) {
 		return h, fault.Usage.Errorf("--ping must be a duration of at least 10ms, such as 30s")
 	}
 	return h, h.check()
+}
+
+func existingFile(path string) (string, error) {
+	if info, err := os.Stat(path); err != nil {
+		return "", err
+	} else if info.IsDir() {
+		return "", fmt.Errorf("%s is a folder; name a file", path)
+	}
+	return filepath.Abs(path)
 }
 
 // check is run before each use too, since the store is a file that can be edited.
@@ -139,6 +147,9 @@ func (h Host) parsedURL() (*url.URL, error) {
 	parsed, err := url.Parse(h.URL)
 	if err != nil || parsed.Hostname() == "" {
 		return nil, fault.Usage.Errorf("the URL names no host; write %s://HOST[:PORT]", h.Route())
+	}
+	if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "1"), 10, 16); err != nil || port == 0 {
+		return nil, fault.Usage.Errorf("the URL's port must be from 1 to 65535")
 	}
 	if _, password := parsed.User.Password(); password || parsed.RawQuery != "" || parsed.Fragment != "" {
 		return nil, fault.Usage.Errorf("the URL must hold no password, query or fragment; a token belongs in --token-file")
