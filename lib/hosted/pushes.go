@@ -37,7 +37,9 @@ func (f *follower) handle(ctx context.Context, message appserver.Message) error 
 	if request, ok := attention.Parse(message); ok {
 		return f.onRequest(ctx, request)
 	}
-	if message.Method == notifyRateLimits {
+	if message.Method == notifyGreeting {
+		return nil
+	} else if message.Method == notifyRateLimits {
 		_ = message.Decode(&f.limits) // they only add a reset time to a failure
 		return nil
 	}

@@ -14,10 +14,11 @@ func (w *watcher) sweep(ctx context.Context, startAll bool) ([]appserver.Thread,
 	w.sweeping.Lock()
 	defer w.sweeping.Unlock()
 	w.mu.Lock()
-	whole, missing := w.all || startAll || len(w.watches) == 0, maps.Clone(w.watches)
+	whole, sought := w.all || startAll || len(w.watches) == 0, maps.Clone(w.watches)
 	w.mu.Unlock()
 
 	var threads []appserver.Thread
+	missing := maps.Clone(sought)
 	for thread, err := range w.service.List(ctx) {
 		if err != nil {
 			w.uncover()
@@ -29,7 +30,7 @@ func (w *watcher) sweep(ctx context.Context, startAll bool) ([]appserver.Thread,
 			break
 		}
 	}
-	for _, thread := range w.enter(threads, startAll) {
+	for _, thread := range w.enter(threads, sought, startAll) {
 		w.host.server.Notify(appserver.NotifyThreadStarted, appserver.ThreadResult{Thread: thread})
 	}
 	return threads, nil
@@ -46,7 +47,7 @@ func (w *watcher) uncover() {
 }
 
 // enter compares a list with the last, and returns the threads that are new to a client that watches all.
-func (w *watcher) enter(threads []appserver.Thread, startAll bool) (started []appserver.Thread) {
+func (w *watcher) enter(threads []appserver.Thread, sought map[string]*watch, startAll bool) (started []appserver.Thread) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	rows, stirred := make(map[string]row, len(threads)), false
@@ -66,11 +67,12 @@ func (w *watcher) enter(threads []appserver.Thread, startAll bool) (started []ap
 		}
 	}
 	for id, watch := range w.watches {
-		if _, listed := rows[id]; !listed {
-			watch.covered = false
-			if !watch.subscribed && (watch.told.troubled || watch.told.turns != nil && watch.told.status != appserver.StatusActive) {
-				delete(w.watches, id) // it was archived or deleted, or else the next sweep adopts it again
-			}
+		if _, listed := rows[id]; listed {
+			continue
+		} else if sought[id] == watch {
+			w.lose(watch)
+		} else if last, known := w.rows[id]; known {
+			rows[id] = last // it was added during this sweep, which may not have gone so far
 		}
 	}
 	if w.all { // a thread that slips between two pages is not new when it shows again
@@ -100,6 +102,14 @@ func (w *watcher) cover(watch *watch, listed appserver.Thread, changed bool) {
 	case changed:
 		watch.looks = backoff{}
 	case watch.covered && !watch.subscribed:
+		delete(w.watches, watch.id)
+	}
+}
+
+// lose is for a thread that is not in the list. It was archived or deleted, or else the next sweep finds it again.
+func (w *watcher) lose(watch *watch) {
+	watch.covered = false
+	if known := watch.told; !watch.subscribed && (known.troubled || known.turns != nil && known.status != appserver.StatusActive) {
 		delete(w.watches, watch.id)
 	}
 }

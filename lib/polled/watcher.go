@@ -203,7 +203,9 @@ func isOutage(err error) bool {
 func (w *watcher) needsSweeps() bool {
 	idle := 0
 	for _, watch := range w.watches {
-		if watch.told.status != appserver.StatusActive {
+		if watch.covered && watch.told.turns == nil {
+			return true // only the list has vouched for it
+		} else if watch.told.status != appserver.StatusActive {
 			idle++
 		}
 	}
