@@ -33,3 +33,14 @@ func Holders(ctx context.Context, path string) ([]Holder, error) {
 	}
 	return slices.DeleteFunc(parseLsof(string(out)), func(h Holder) bool { return h.PID == os.Getpid() }), nil
 }
+
+func allPIDs() ([]int, error) {
+	table, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var pids []int
+	for _, process := range table {
+		if process.Proc.P_pid > 0 { // to most calls, 0 means the caller
+			pids = append(pids, int(process.Proc.P_pid))
+		}
+	}
+	return pids, err
+}

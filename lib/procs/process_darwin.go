@@ -1,21 +1,12 @@
 package procs
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-func allPIDs() ([]int, error) {
-	table, err := unix.SysctlKinfoProcSlice("kern.proc.all")
-	var pids []int
-	for _, process := range table {
-		if process.Proc.P_pid > 0 { // to most calls, 0 means the caller
-			pids = append(pids, int(process.Proc.P_pid))
-		}
-	}
-	return pids, err
-}
 
 // Argv returns the arguments of a process, or nil if it has gone. Of another
 // user's process, only the name is known.
@@ -28,6 +19,12 @@ func Argv(pid int) []string {
 		return []string{unix.ByteSliceToString(process.Proc.P_comm[:])}
 	}
 	return nil
+}
+
+// HasVariable reports whether a process was started with this NAME=VALUE.
+func HasVariable(pid int, variable string) bool {
+	argumentsAndEnvironment, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return slices.Contains(strings.Split(string(argumentsAndEnvironment), "\x00"), variable)
 }
 
 // CPUTime reports that a process's processor time is unknown: asking takes cgo.

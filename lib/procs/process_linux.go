@@ -3,6 +3,7 @@ package procs
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,12 @@ func Argv(pid int) []string {
 		return nil
 	}
 	return strings.Split(string(line), "\x00")
+}
+
+// HasVariable reports whether a process was started with this NAME=VALUE.
+func HasVariable(pid int, variable string) bool {
+	environment, _ := os.ReadFile(procPath(pid, "environ"))
+	return slices.Contains(strings.Split(string(environment), "\x00"), variable)
 }
 
 // CPUTime returns the processor time that a process and the children that it
