@@ -64,7 +64,7 @@ func backupOf(target mend.Target, c *change.Change, state string, bytes int64) *
 		b.Files = append(b.Files, f.Path)
 	}
 	if state == backupKept {
-		b.Path, b.Free = c.Dir, "cx-repair forget "+target.Address
+		b.Path, b.Free = c.Dir, "cx-repair forget "+record.ShellWord(target.Address)
 	}
 	return b
 }
@@ -76,7 +76,7 @@ func (b *backup) Show(p *display.Printer) {
 	switch b.State {
 	case backupKept:
 		p.Line(thread, display.Plain.Sprintf("backup of %s in %s", size(b.Bytes), b.Path))
-		p.Line(display.Dim.Sprintf("cx-repair undo %s restores it; %s frees its space", b.Thread, b.Free))
+		p.Line(display.Dim.Sprintf("cx-repair undo %s restores it; %s frees its space", record.ShellWord(b.Thread), b.Free))
 	case backupRestored:
 		p.Line(thread, display.Green.Sprintf("undid the %s", b.Action))
 	default:

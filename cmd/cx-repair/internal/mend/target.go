@@ -97,7 +97,7 @@ func (w *Workshop) Targets(context.Context) (iter.Seq[Target], error) {
 // side by side, and leaves the large ones, which take memory and show progress, until their turn.
 func (w *Workshop) Examined(ctx context.Context) (iter.Seq[Target], error) {
 	files, err := w.catalog.list()
-	return parallel.Map(targetsOf(files), func(target Target) Target {
+	return parallel.Ahead(slices.Values(targetsOf(files)), func(target Target) Target {
 		if !slices.ContainsFunc(target.parts, part.large) {
 			target.exams, _ = w.examineAll(ctx, target, true) // it fails again in its turn
 		}
