@@ -76,14 +76,15 @@ func spawn(ctx context.Context, cmd *exec.Cmd, notify []string) (*Client, error)
 // DialSocket opens a server's control socket.
 func DialSocket(ctx context.Context, path string) (*WebSocket, error) {
 	// The link's own path may be too long for a socket address. Its target's is not.
-	if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) {
+	if target, err := os.Readlink(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrNoServer
+	} else if filepath.IsAbs(target) {
 		path = target
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
-	if err != nil {
-		if _, missing := os.Lstat(path); errors.Is(missing, fs.ErrNotExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
-			return nil, ErrNoServer
-		}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, ErrNoServer
+	} else if err != nil {
 		return nil, err
 	}
 	return Upgrade(ctx, conn, "ws://localhost/", nil)

@@ -16,7 +16,7 @@ type mention struct {
 	Text    string    `json:"text,omitempty"`
 }
 
-// The indexes. The first two only grow; the others are pruned as they are read.
+// The indexes. Open and queued are pruned as they are read; the others only grow.
 const (
 	byThread = "threads"
 	byLabel  = "labels"
