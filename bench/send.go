@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"cx/lib/appserver"
 	"cx/lib/codextest"
 	"cx/lib/journal"
@@ -115,6 +117,7 @@ func fillJournal(b *bench, messages int) error {
 			}
 		}
 	}
+	unix.Sync() // or else a timed fsync would wait behind all of this
 	return nil
 }
 
