@@ -46,8 +46,8 @@ func (h *History) firstMessageIn(ctx context.Context, s *span) (text string, err
 	if header, err := s.header(); err == nil && header.Found && header.Version == "" { // a file of bare items
 		needles = append(needles, needle.Exact(`"user"`))
 	}
-	noHoles := func(int64) ([]hole, error) { return nil, nil }
-	err = h.searchSpan(ctx, s, needles, source.Detail{Types: record.Types{record.TypeUser}}, noHoles, func(event record.Event) error {
+	const start = 32 << 20 // has room for a message's images; a sub-agent's file may hold gigabytes and no message
+	err = h.searchSpan(ctx, s, search{needles, source.Detail{Types: record.Types{record.TypeUser}}, start}, func(event record.Event) error {
 		if user, ok := event.(*record.User); ok {
 			text = user.Text
 			return found

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 
 	"cx/lib/needle"
@@ -25,26 +26,31 @@ func (h *History) Search(ctx context.Context, needles []needle.Needle, detail so
 		needles = []needle.Needle{needle.Exact("{")} // which every line holds
 	}
 	for ; s != nil; s = s.later {
-		if err := h.searchSpan(ctx, s, needles, detail, s.holesAfter, emit); err != nil {
+		if err := h.searchSpan(ctx, s, search{needles: needles, detail: detail}, emit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// searchSpan asks for the holes only once it has a hit, since finding them takes a pass of its own.
-func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Needle, detail source.Detail, holesAfter func(int64) ([]hole, error), emit Emit) error {
+type search struct {
+	needles []needle.Needle
+	detail  source.Detail
+	within  int64 // if set, only so much of a span's start is looked at, even if it was rolled back
+}
+
+func (h *History) searchSpan(ctx context.Context, s *span, search search, emit Emit) error {
 	defer s.rest()
 	var holes []hole
 	// Where hits are dense, ever longer runs spare the cost of starting one.
 	const shortestRun, longestRun = 1 << 10, 16 << 20
 	for at, run := int64(0), int64(shortestRun); ctx.Err() == nil; {
-		hit, err := s.Search(at, s.end, needles...)
+		hit, err := s.Search(at, min(s.end, cmp.Or(search.within, s.end)), search.needles...)
 		if hit < 0 || err != nil {
 			return err
 		}
-		if at == 0 {
-			if holes, err = holesAfter(hit); err != nil {
+		if at == 0 && search.within == 0 { // not before the first hit, since it takes a pass of its own
+			if holes, err = s.holesAfter(hit); err != nil {
 				return err
 			}
 		}
@@ -56,7 +62,7 @@ func (h *History) searchSpan(ctx context.Context, s *span, needles []needle.Need
 		if err != nil {
 			return err
 		}
-		d := newDecoder(h, position{span: s, offset: start}, hit+run, detail, emit)
+		d := newDecoder(h, position{span: s, offset: start}, hit+run, search.detail, emit)
 		d.finishCalls = true // the hit may be in a call whose output makes the event
 		end, err := d.run(ctx, holes)
 		if err != nil || end.offset <= hit {
