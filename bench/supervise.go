@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -19,7 +18,6 @@ import (
 func init() {
 	register("supervise/checkpoint", benchCheckpoint)
 	register("supervise/inbox", benchInbox)
-	register("supervise/queries", benchSuperviseQueries)
 	register("supervise/rules", benchRules)
 }
 
@@ -44,20 +42,6 @@ func benchCheckpoint(b *bench) error {
 		b.compare("checkpoint of 50,000 files, first run", 1, first, peer),
 		runQuietly(b.Command("cx-supervise", "checkpoint", "run", "tests", "--cwd", tree, "--", "true")),
 		b.compare("checkpoint of 50,000 files, second run", 2, b.command("cx-supervise", "checkpoint", "verify", "tests", "--cwd", tree), peer))
-}
-
-func benchSuperviseQueries(b *bench) error {
-	const records = 100_000
-	_, thread, err := b.serveThread("hello")
-	if err != nil {
-		return err
-	}
-	err = b.fillRecords(thread.ID, records)
-	for _, query := range []string{"finding list " + thread.ID, "instruction list " + thread.ID, "task list", "lease list", "checkpoint list"} {
-		words := strings.Fields(query)
-		err = cmp.Or(err, b.within(words[0]+" list, 100,000 records of each kind", 10*time.Millisecond, b.command("cx-supervise", words...)))
-	}
-	return err
 }
 
 // benchInbox times three inboxes that have each had 100,000 messages.

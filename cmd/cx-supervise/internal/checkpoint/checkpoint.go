@@ -154,10 +154,9 @@ func (c *Checkpoint) look(ctx context.Context, dir home.Dir) (current, saved *tr
 	return current, manifest(), err
 }
 
-// remember saves the manifest, unless the saved one is as good.
 func (c *Checkpoint) remember(dir home.Dir, current, saved *tree.Snapshot) {
-	if c.Host == address.Local && (current.Digest != saved.Digest || current.Stamps != saved.Stamps || saved.Unsettled()) {
-		_ = current.Save(c.file(dir, "manifest")) // without it, the next look is only slower
+	if c.Host == address.Local {
+		current.Remember(c.file(dir, "manifest"), saved)
 	}
 }
 

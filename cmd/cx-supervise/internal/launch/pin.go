@@ -11,6 +11,7 @@ import (
 	"cx/lib/cli"
 	"cx/lib/fault"
 	"cx/lib/home"
+	"cx/lib/ident"
 	"cx/lib/store"
 )
 
@@ -30,7 +31,7 @@ func pin(ctx context.Context, dir home.Dir) (string, error) {
 			present = append(present, name)
 		}
 	}
-	wanted, err := digestOf(ctx, from, present)
+	wanted, err := digestOf(ctx, dir, from, present)
 	if err != nil {
 		return "", err
 	}
@@ -40,17 +41,21 @@ func pin(ctx context.Context, dir home.Dir) (string, error) {
 			return "", err
 		}
 	}
-	if found, err := digestOf(ctx, saved, present); err != nil || found != wanted {
+	if found, err := digestOf(ctx, dir, saved, present); err != nil || found != wanted {
 		return "", fault.Damaged.Errorf("the saved copy of cx in %s has been changed; remove that folder, or use --use-path", saved)
 	}
 	return saved, nil
 }
 
-func digestOf(ctx context.Context, folder string, names []string) (string, error) {
-	snapshot, err := tree.Scan(ctx, tree.Selection{Cwd: folder, Paths: names}, "", nil)
+// digestOf reads only the programs that have been written since it last looked at a folder.
+func digestOf(ctx context.Context, dir home.Dir, folder string, names []string) (string, error) {
+	manifest := dir.State("bin", ident.Digest(12, folder)+".manifest")
+	earlier := tree.Load(manifest)
+	snapshot, err := tree.Scan(ctx, tree.Selection{Cwd: folder, Paths: names}, "", func() *tree.Snapshot { return earlier })
 	if err != nil {
 		return "", err
 	}
+	snapshot.Remember(manifest, earlier)
 	return snapshot.Digest, nil
 }
 

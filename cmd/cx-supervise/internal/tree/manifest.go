@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"os"
+	"slices"
 	"strings"
 
 	"cx/lib/store"
@@ -73,13 +74,11 @@ func decode(data []byte) *Snapshot {
 	return s
 }
 
-// Unsettled reports whether a scan would have to read some file again even if
-// nothing was written.
-func (s *Snapshot) Unsettled() bool {
-	for i := range s.Files {
-		if !s.Files[i].Settled {
-			return true
-		}
+// Remember saves the manifest of a snapshot, unless the one that was loaded from
+// there is as good. A failure only makes the next scan slower.
+func (s *Snapshot) Remember(path string, loaded *Snapshot) {
+	unsettled := slices.ContainsFunc(loaded.Files, func(f File) bool { return !f.Settled })
+	if s.Digest != loaded.Digest || s.Stamps != loaded.Stamps || unsettled {
+		_ = s.Save(path)
 	}
-	return false
 }
