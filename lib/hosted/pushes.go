@@ -37,9 +37,10 @@ func (f *follower) handle(ctx context.Context, message appserver.Message) error 
 	if request, ok := attention.Parse(message); ok {
 		return f.onRequest(ctx, request)
 	}
-	if message.Method == notifyGreeting {
+	switch message.Method {
+	case notifyGreeting:
 		return nil
-	} else if message.Method == notifyRateLimits {
+	case notifyRateLimits:
 		_ = message.Decode(&f.limits) // they only add a reset time to a failure
 		return nil
 	}
