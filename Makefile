@@ -46,9 +46,10 @@ bench:
 stress:
 	go test -count=1 -timeout 2h -p 1 -tags stress -run Stress -v ./...
 
+# By default Go spends up to a minute on shrinking each new input, and then tries hardly any.
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z0-9]*' | while IFS=': ' read -r file _ name; do \
-		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5x || exit; done
 
 dist:
 	packaging/dist '$(VERSION)' '$(DIST)' $(TARGETS)
