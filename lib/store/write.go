@@ -140,17 +140,23 @@ func WriteFile(path string, data []byte) error {
 
 // removeLeftovers removes the temporary files of writers that were killed. Those
 // of renameio are named with a dot, the file's name and a random 63-bit number.
+// It looks at only a part of a crowded folder, so that a write costs the same there.
 func removeLeftovers(path string) {
-	const fewestDigits, abandonedAfter = 12, time.Minute
-	dir, name := filepath.Split(path)
-	files, _ := os.ReadDir(filepath.Clean(dir)) // this only tidies
-	for _, file := range files {
-		number, prefixed := strings.CutPrefix(file.Name(), "."+name)
+	const fewestDigits, abandonedAfter, mostNames = 12, time.Minute, 500
+	dir, base := filepath.Split(path)
+	folder, err := os.Open(filepath.Clean(dir))
+	if err != nil {
+		return // this only tidies
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(mostNames)
+	for _, name := range names {
+		number, prefixed := strings.CutPrefix(name, "."+base)
 		if !prefixed || len(number) < fewestDigits || strings.Trim(number, "0123456789") != "" {
 			continue
 		}
-		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-			_ = os.Remove(dir + file.Name())
+		if info, err := os.Lstat(dir + name); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.Remove(dir + name)
 		}
 	}
 }
