@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strings"
 
-	"cx/lib/address"
 	"cx/lib/appserver"
 	"cx/lib/display"
 	"cx/lib/fault"
@@ -37,10 +35,7 @@ func (r reader) projects(ctx context.Context) error {
 
 // projectsOf asks a server, since projects stand in no rollout file.
 func (r reader) projectsOf(ctx context.Context, host string) error {
-	client, err := appserver.Connect(ctx, r.Home, host)
-	if host == address.Local && errors.Is(err, appserver.ErrNoServer) {
-		client, err = appserver.StartPrivate(ctx, r.Home)
-	}
+	client, err := appserver.ConnectAny(ctx, r.Home, host)
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,15 @@ func Open(ctx context.Context, dir home.Dir, host string, notify ...string) (*Cl
 	}
 }
 
+// ConnectAny is [Connect] for what any server of the home can answer. If no shared one runs, it starts a private one.
+func ConnectAny(ctx context.Context, dir home.Dir, host string) (*Client, error) {
+	client, err := Connect(ctx, dir, host)
+	if host == "" && errors.Is(err, ErrNoServer) {
+		return StartPrivate(ctx, dir)
+	}
+	return client, err
+}
+
 // StartPrivate starts a server of its own in the Codex home, which lives until the client is
 // closed. It reports the threads of other processes as not loaded, and their open turns as interrupted.
 func StartPrivate(ctx context.Context, dir home.Dir, notify ...string) (*Client, error) {
