@@ -101,9 +101,7 @@ func (c *setupCommand) apply(s setting) (*setupResult, error) {
 func anyServer(ctx context.Context, dir home.Dir) (connect setup.Connect, hangUp func()) {
 	var client *appserver.Client
 	connect = sync.OnceValues(func() (_ *appserver.Client, err error) {
-		if client, err = appserver.Connect(ctx, dir, ""); errors.Is(err, appserver.ErrNoServer) {
-			client, err = appserver.StartPrivate(ctx, dir)
-		}
+		client, err = appserver.ConnectAny(ctx, dir, "")
 		return client, err
 	})
 	return connect, func() {

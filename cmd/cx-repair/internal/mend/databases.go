@@ -2,7 +2,6 @@ package mend
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -131,9 +130,10 @@ func (r *rereader) connect(ctx context.Context, private bool) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	r.client, err = appserver.Connect(ctx, r.home, "")
-	if private && errors.Is(err, appserver.ErrNoServer) {
-		r.client, err = appserver.StartPrivate(ctx, r.home)
+	if private {
+		r.client, err = appserver.ConnectAny(ctx, r.home, "")
+	} else {
+		r.client, err = appserver.Connect(ctx, r.home, "")
 	}
 	return err
 }
