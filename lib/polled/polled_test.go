@@ -177,8 +177,10 @@ func TestAListedThreadIsSubscribedToWithNoLook(t *testing.T) {
 		for i := 0; i < 20 && err == nil; i++ {
 			_, err = appserver.ThreadResume.Call(t.Context(), c.Client, appserver.ThreadResumeParams{ThreadID: strconv.Itoa(i), ExcludeTurns: true})
 		}
-		if err != nil || s.requests != 1 {
-			t.Fatalf("%d requests, error %v", s.requests, err)
+		var requests int
+		s.with(func() { requests = s.requests })
+		if err != nil || requests != 1 {
+			t.Fatalf("%d requests, error %v", requests, err)
 		}
 		c.expect(2*period, appserver.NotifyThreadStatus)
 		s.answer(3)
