@@ -28,7 +28,7 @@ func study(ctx context.Context, sources *hosts.Hosts, name string, listed *recor
 			return past, err
 		}
 	}
-	if thread.Address.Host == address.Local && !listed.Status.Busy() { // so no server knows more than the file
+	if thread.Address.Host == address.Local && listed.Status != record.Waiting { // so no server knows more than the file
 		src, id = sources.Local, listed.Path
 	}
 	// Some providers count no tokens, so the search for a count must not read the whole thread.
