@@ -41,6 +41,7 @@ type feed struct {
 	phase    phase
 	down     bool            // its host has been reported as out of reach
 	caughtUp bool            // it has nothing more for now
+	midway   bool            // it has given a record since it last paused
 	threads  map[string]bool // the addresses of the named threads that were found
 }
 
@@ -154,7 +155,7 @@ func (f *feed) checkSince(ctx context.Context) error {
 // Record implements [source.Sink].
 func (f *feed) Record(r record.Record) error {
 	return f.stream.step(func() error {
-		f.caughtUp = false
+		f.caughtUp, f.midway = false, true
 		switch r := r.(type) {
 		case *record.Ready:
 			return f.begin()
@@ -210,6 +211,7 @@ func (f *feed) Trouble(thread string, err error) error {
 // CaughtUp implements [source.Sink].
 func (f *feed) CaughtUp() error {
 	return f.stream.step(func() error {
+		f.midway = false
 		if f.phase != opening {
 			f.phase, f.caughtUp = live, true
 		}
@@ -223,7 +225,7 @@ func (f *feed) Flush() error { return f.stream.step(f.stream.flush) }
 // end takes the feed out of the stream.
 func (f *feed) end(err error) error {
 	return f.stream.step(func() error {
-		f.phase, f.caughtUp = ended, true
+		f.phase, f.caughtUp, f.midway = ended, true, false
 		if err != nil && !errors.Is(err, errNothingLeft) {
 			f.stream.view.trouble("", err, true)
 		}

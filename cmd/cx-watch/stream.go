@@ -181,6 +181,10 @@ func (s *stream) pause() error {
 	if err := s.flush(); err != nil {
 		return err
 	}
+	// Receipts and the alarm come at any time, as between a waiting status and its approval.
+	if s.anyFeed(func(f *feed) bool { return f.midway && !f.down }) {
+		return nil // that feed will pause
+	}
 	caughtUp := !s.anyFeed(func(f *feed) bool { return !f.caughtUp })
 	switch reached, outcome := s.goal.reached(caughtUp, s.view.changed()); {
 	case !s.anyFeed(goesOn), reached && s.outbox == nil:
